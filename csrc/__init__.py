@@ -1,0 +1,1 @@
+"""The C kernels, shipped as sources."""

@@ -1,0 +1,1 @@
+"""Real-time identification of rigs, sample by sample."""

@@ -1,0 +1,1 @@
+"""Thin Cython over the C kernels: validate, call C, raise."""

@@ -1,0 +1,1 @@
+"""What each model learns, and how it is stored."""

@@ -1,0 +1,48 @@
+"""Maps the three source trees to packages and compiles the kernels."""
+
+import hashlib
+import sys
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+KERNEL_FILES = sorted(path.as_posix() for path in Path("csrc").glob("*.[ch]"))
+
+# Fused multiply-add rounds differently, and every platform must give the same bits.
+EXACT_ARITHMETIC = ["/O2", "/fp:strict"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+
+
+def source_hash() -> str:
+    """Lets the package notice when its C sources are not the ones that it runs."""
+    digest = hashlib.sha256()
+    for name in KERNEL_FILES:
+        digest.update(Path(name).read_bytes())
+    return digest.hexdigest()[:15]
+
+
+def extension(name: str, c_sources: list[str]) -> Extension:
+    return Extension(
+        f"rtid._core.{name}",
+        [f"rtid/_core/{name}.pyx", *c_sources],
+        include_dirs=["csrc", "rtid/_core", numpy.get_include()],
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
+            ("RTID_SOURCE_HASH", f"0x{source_hash()}ULL"),
+        ],
+        extra_compile_args=EXACT_ARITHMETIC,
+        depends=KERNEL_FILES + [path.as_posix() for path in Path("rtid/_core").glob("*.h")],
+    )
+
+
+EXTENSIONS = [
+]
+
+setup(
+    packages=[*find_packages(include=["rtid", "rtid.*"]), "rtid.csrc", *find_packages("host_tools")],
+    package_dir={"rtid.csrc": "csrc", "rtid_host": "host_tools/rtid_host"},
+    package_data={"rtid.csrc": ["*.c", "*.h"], "": ["py.typed", "*.pyi", "*.toml"]},
+    include_package_data=False,
+    ext_modules=cythonize(EXTENSIONS, build_dir="build/cython", compiler_directives={"language_level": 3}),
+)
