@@ -37,6 +37,7 @@ def extension(name: str, c_sources: list[str]) -> Extension:
 
 
 EXTENSIONS = [
+    extension("text", ["csrc/rtid_number.c", "csrc/rtid_text.c"]),
 ]
 
 setup(

@@ -1,0 +1,276 @@
+#include "rtid_text.h"
+
+#define HEX_PROOF 4     /* line noise seldom makes this many more hex fields than other garbage */
+#define HEX_NEVER 255   /* the column has held a sign or a fraction */
+#define SHORT_ROW_DIV 8 /* a line with under one byte per this many columns is no row */
+
+typedef struct {
+    const uint8_t *first, *last;
+} span;
+
+/* What the fields of one line turned out to be. Column numbers are -1 until one is found. */
+typedef struct {
+    int fields, filled; /* all fields; those up to the last one that is not empty */
+    int numbers, words, placeholders;
+    int first_word, first_missing;
+    int starts_with_word;
+} tally;
+
+RTID_INLINE double not_a_number(void) {
+    union {
+        uint64_t bits;
+        double value;
+    } quiet = {0x7FF8000000000000u};
+    return quiet.value;
+}
+
+RTID_INLINE int is_blank(uint8_t byte) { return byte == ' ' || byte == '\t'; }
+RTID_INLINE int is_line_end(uint8_t byte) { return (byte == '\n') | (byte == '\r'); }
+
+RTID_INLINE int separates(const rtid_text *text, uint8_t byte) {
+    return byte == text->separator || (byte == '\t' && text->separator == ' ');
+}
+
+RTID_INLINE const uint8_t *skip_padding(const rtid_text *text, const uint8_t *at, const uint8_t *end) {
+    while (at < end && is_blank(*at) && (*at == ' ' || text->separator != '\t')) at++;
+    return at;
+}
+
+/* Looks at eight bytes at a time for one that is no greater than CR. */
+RTID_INLINE const uint8_t *find_line_end(const uint8_t *at, const uint8_t *end) {
+    const uint64_t ones = 0x0101010101010101u;
+    while (at < end) {
+        for (; end - at >= 8; at += 8) {
+            uint64_t word = 0;
+            for (int i = 0; i < 8; i++) word |= (uint64_t)at[i] << (8 * i);
+            if ((word - ones * ('\r' + 1)) & ~word & (ones << 7)) break;
+        }
+        for (int i = 0; i < 8 && at < end; i++, at++)
+            if (is_line_end(*at)) return at;
+    }
+    return end;
+}
+
+/* Finds the field at `at`, without its quotes and padding. Returns its separator, or `end`. */
+static const uint8_t *find_field(const rtid_text *text, const uint8_t *at, const uint8_t *end, span *field) {
+    int quoted = at < end && *at == '"', inside = 0;
+    field->first = at;
+    for (; at < end && (inside || !separates(text, *at)); at++) inside ^= quoted && *at == '"';
+    field->last = at;
+    while (field->last > field->first && is_blank(field->last[-1])) field->last--;
+    if (quoted && field->last - field->first >= 2 && field->last[-1] == '"') {
+        field->first++;
+        field->last--;
+        while (field->first < field->last && is_blank(*field->first)) field->first++;
+        while (field->last > field->first && is_blank(field->last[-1])) field->last--;
+    }
+    return at;
+}
+
+/* Whether the field is one of the ways to print "no value". */
+static int is_placeholder(span field) {
+    static const char spellings[][9] = {"",   "nan", "inf",  "infinity", "ovf", "nan(ind)",
+                                        "na", "n/a", "#n/a", "null",     "none"};
+    if (*field.first == '-' || *field.first == '+') field.first++;
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
+        const char *letter = spellings[i];
+        const uint8_t *at = field.first;
+        while (*letter && at < field.last && (*at >= 'A' ? *at | 0x20 : *at) == *letter) at++, letter++;
+        if (!*letter && at == field.last) return 1;
+    }
+    return 0;
+}
+
+static int is_hex(span field) {
+    for (const uint8_t *at = field.first; at < field.last; at++)
+        if (!(*at >= '0' && *at <= '9') && !((*at | 0x20) >= 'a' && (*at | 0x20) <= 'f')) return 0;
+    return 1;
+}
+
+static void weigh_hex_evidence(rtid_text *text, int column, span word) {
+    uint8_t *evidence = &text->hex_evidence[column];
+    if (*evidence >= HEX_PROOF) return;
+    if (!is_hex(word))
+        *evidence = (uint8_t)(*evidence ? *evidence - 1 : 0);
+    else if (++*evidence == HEX_PROOF && text->hex_column < 0)
+        text->hex_column = column;
+}
+
+static int read_whole_number(rtid_text *text, span field, double *value) {
+    uint8_t point = text->point;
+    for (const uint8_t *at = field.first; !point && at < field.last; at++)
+        if (*at == '.' || *at == ',') point = *at;
+    if (rtid_number_read(&text->powers, field.first, field.last, point ? point : '.', value) != field.last)
+        return 0;
+    text->point = point;
+    return 1;
+}
+
+/* Every field but a bare number in a column of numbers. Returns its cell. */
+static double read_field(rtid_text *text, const uint8_t *bytes, int column, int kind, span field,
+                         tally *line) {
+    double value;
+    int empty = field.first == field.last;
+    if (!empty) line->filled = column + 1;
+    if (kind == RTID_COLUMN_IGNORED) return not_a_number();
+    if (empty || is_placeholder(field)) {
+        line->placeholders += !empty;
+        if (line->first_missing < 0 && !(empty && kind == RTID_COLUMN_SPARSE)) line->first_missing = column;
+        return not_a_number();
+    }
+    if (kind == RTID_COLUMN_SPAN) {
+        for (const uint8_t *at = field.first; at < field.last; at++)
+            if (*at >= '0' && *at <= '9')
+                return (double)(field.first - bytes) * 65536.0 + (double)(field.last - field.first);
+    } else if (read_whole_number(text, field, &value)) {
+        line->numbers++;
+        if (column < text->columns && !is_hex(field)) text->hex_evidence[column] = HEX_NEVER;
+        return value;
+    }
+    if (column < text->columns && kind != RTID_COLUMN_SPAN) weigh_hex_evidence(text, column, field);
+    if (line->first_word < 0) {
+        line->first_word = column;
+        line->starts_with_word = !line->numbers;
+    }
+    line->words++;
+    return not_a_number();
+}
+
+static tally read_fields(rtid_text *text, const uint8_t *bytes, const uint8_t *at, const uint8_t *end,
+                         double *row) {
+    tally line = {0, 0, 0, 0, 0, -1, -1, 0};
+    int cell = 0;
+    for (;; at++) {
+        int column = line.fields;
+        at = skip_padding(text, at, end);
+        if (at == end && text->separator == ' ') break;
+        int kind = column < text->columns ? text->kinds[column] : RTID_COLUMN_SPARSE;
+        double value = 0;
+        const uint8_t *after = NULL;
+        if (kind == RTID_COLUMN_NUMBER && text->point)
+            after = rtid_number_read(&text->powers, at, end, text->point, &value);
+        if (after && (after == end || separates(text, *after))) {
+            line.numbers++;
+            line.filled = column + 1;
+            if (text->hex_evidence[column] != HEX_NEVER && !is_hex((span){at, after}))
+                text->hex_evidence[column] = HEX_NEVER;
+            at = after;
+        } else {
+            span field;
+            at = find_field(text, at, end, &field);
+            value = read_field(text, bytes, column, kind, field, &line);
+        }
+        if (column < text->columns && kind != RTID_COLUMN_IGNORED) row[cell++] = value;
+        line.fields++;
+        if (at == end) break;
+    }
+    while (cell < text->cells) row[cell++] = not_a_number();
+    return line;
+}
+
+static void note_fault(const rtid_text *text, rtid_text_report *report, int kind, int detail, size_t offset,
+                       size_t length) {
+    if (report->fault_count < RTID_TEXT_MAX_FAULTS) {
+        rtid_text_fault *fault = &report->faults[report->fault_count++];
+        fault->kind = kind;
+        fault->detail = detail;
+        fault->line = text->lines;
+        fault->row = report->rows;
+        fault->offset = offset;
+        fault->length = length;
+    }
+    if (kind < RTID_FAULT_WIDTH)
+        report->rejected++;
+    else
+        report->damaged++;
+}
+
+static void parse_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length, double *rows,
+                       rtid_text_report *report) {
+    double *row = rows + report->rows * (size_t)text->cells;
+    tally line = read_fields(text, bytes, bytes + offset, bytes + offset + length, row);
+    if (!line.filled) return;
+
+    int values = line.numbers + line.placeholders;
+    int fits = line.fields >= text->required_columns && line.filled <= text->columns;
+    int is_comment = bytes[offset] == '#' && line.first_word == 0;
+    int is_text = line.starts_with_word ? !fits || line.words >= values : !fits && line.words > values;
+    if (is_comment || is_text || (!values && (!fits || text->kinds[0] == RTID_COLUMN_IGNORED)) ||
+        length < (size_t)(text->columns / SHORT_ROW_DIV)) {
+        note_fault(text, report, RTID_FAULT_TEXT, 0, offset, length);
+        return;
+    }
+
+    if (!fits)
+        note_fault(text, report, RTID_FAULT_WIDTH, line.filled, offset, length);
+    else if (line.words)
+        note_fault(text, report, RTID_FAULT_WORD, line.first_word, offset, length);
+    else if (line.first_missing >= 0)
+        note_fault(text, report, RTID_FAULT_MISSING, line.first_missing, offset, length);
+    /* Numbers that may sit in the wrong column, or belong to a message, must not pass as samples. */
+    if (!fits || line.starts_with_word || (line.words && text->noisy))
+        for (int cell = 0; cell < text->cells; cell++) row[cell] = not_a_number();
+    report->rows++;
+}
+
+RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, uint8_t separator,
+                            uint8_t point, int noisy) {
+    if (columns > RTID_TEXT_MAX_COLUMNS) return -1;
+    rtid_powers_init(&text->powers);
+    text->cells = text->required_columns = 0;
+    for (int column = 0; column < columns; column++) {
+        text->kinds[column] = kinds[column];
+        text->hex_evidence[column] = 0;
+        text->cells += kinds[column] != RTID_COLUMN_IGNORED;
+        if (kinds[column] == RTID_COLUMN_NUMBER || kinds[column] == RTID_COLUMN_SPAN)
+            text->required_columns = column + 1;
+    }
+    text->columns = columns;
+    text->separator = separator;
+    text->point = point;
+    text->noisy = noisy;
+    text->after_cr = text->in_long_line = 0;
+    text->hex_column = -1;
+    text->lines = 0;
+    return text->cells ? 0 : -1;
+}
+
+RTID_API size_t rtid_text_capacity(const rtid_text *text, const uint8_t *bytes, size_t size) {
+    size_t ends = 0, most = size / (size_t)(text->columns / SHORT_ROW_DIV + 1);
+    for (size_t start = 0; start < size; start += 240) { /* a byte-wide count vectorises best */
+        size_t stop = size - start < 240 ? size : start + 240;
+        uint8_t count = 0;
+        for (size_t i = start; i < stop; i++) count = (uint8_t)(count + is_line_end(bytes[i]));
+        ends += count;
+    }
+    return (ends < most ? ends : most) + 1;
+}
+
+RTID_API void rtid_text_parse(rtid_text *text, const uint8_t *bytes, size_t size, double *rows,
+                              rtid_text_report *report) {
+    size_t offset = 0;
+    report->rows = report->rejected = report->damaged = 0;
+    report->fault_count = 0;
+    while (offset < size) {
+        if (text->after_cr && bytes[offset] == '\n') offset++;
+        text->after_cr = 0;
+        size_t length = (size_t)(find_line_end(bytes + offset, bytes + size) - (bytes + offset));
+        if (length > RTID_TEXT_MAX_LINE && !text->in_long_line) {
+            text->lines++;
+            text->in_long_line = 1;
+            note_fault(text, report, RTID_FAULT_LONG, 0, offset, RTID_TEXT_MAX_LINE);
+        }
+        if (offset + length == size) {
+            if (text->in_long_line) offset = size;
+            break;
+        }
+        if (!text->in_long_line) {
+            text->lines++;
+            parse_line(text, bytes, offset, length, rows, report);
+        }
+        text->in_long_line = 0;
+        text->after_cr = bytes[offset + length] == '\r';
+        offset += length + 1;
+    }
+    report->used = offset;
+}

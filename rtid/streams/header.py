@@ -1,0 +1,82 @@
+"""Channel names and units, from the lines above a table."""
+
+import re
+import unicodedata
+from collections import Counter
+
+from rtid.streams.quoting import printable
+
+_SPELLINGS = {
+    "s": "s sec secs second seconds",
+    "ms": "ms msec millis millisecond milliseconds",
+    "us": "us µs μs usec micros microsecond microseconds",
+    "rad": "rad radian radians",
+    "deg": "deg ° degree degrees",
+    "rev": "rev revs revolution revolutions turn turns",
+    "m": "m meter meters metre metres",
+    "mm": "mm millimeter millimeters millimetre millimetres",
+}
+_SYMBOLS = {spelling: symbol for symbol, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_OTHER_UNIT = re.compile(
+    r"[kmuµμnc]?(?:[smgnva]|nm|hz|pa|w)|min|h|rpm|volts?|amps?|amperes?|counts?|ticks?|units?|%|-|°c|degc"
+)
+_BRACKETED = re.compile(r"(?P<name>.*?)(?P<space>[\s_]*)(?:\((?P<round>[^()]*)\)|\[(?P<square>[^\[\]]*)\])")
+_RIG_NAME = re.compile(r"[^\W\d][\w./-]*(?<!\.)(?: \w{1,3})?(?: ?[(\[][^()\[\]]*[)\]])?")
+_CHATTER = re.compile(
+    r"(?:boot|start|init|calibrat|connect|wait|load|fail)(?:ing|ed)?|initiali[sz](?:ing|ed)"
+    r"|ready|ok|done|hello|setup|found|is|the|warning",
+    re.IGNORECASE,
+)
+
+
+def _is_unit(cell: str) -> bool:
+    factors = re.split(r"[/*·. ]", re.sub(r"\^?-?[23²³]", "", cell.lower()))
+    return all(factor in _SYMBOLS or _OTHER_UNIT.fullmatch(factor) for factor in factors)
+
+
+def is_units_row(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    units = sum(cell[0] in "([" or _is_unit(cell) for cell in filled)
+    return 2 * units >= len(filled) > 0
+
+
+def could_be_rig_names(cells: list[str]) -> bool:
+    """Tells a header from a boot message that happens to have as many fields."""
+    names = [cell for cell in cells if cell]
+    return (
+        all(_RIG_NAME.fullmatch(name) for name in names)
+        and not any(_CHATTER.fullmatch(word) for name in names for word in name.split())
+        and len(set(names)) == len(names)
+    )
+
+
+def _tidy(cell: str) -> str:
+    return printable(" ".join(unicodedata.normalize("NFC", cell).split()))
+
+
+def _split_unit(cell: str) -> tuple[str, str]:
+    match = _BRACKETED.fullmatch(cell)
+    if match and match["name"]:
+        unit = (match["round"] or match["square"] or "").strip()
+        if not unit.isdigit() and (match["space"] or match["square"] or _is_unit(unit)):  # not sin(q) or q[1]
+            return match["name"], unit
+    return cell, ""
+
+
+def name_columns(header: dict[int, str], units_row: dict[int, str]) -> tuple[list[str], dict[str, str]]:
+    """Distinct names for the columns that are keys of `header`, and the units by name."""
+    cells = {column: _tidy(cell) for column, cell in header.items()}
+    parts = {column: _split_unit(cell) for column, cell in cells.items()}
+    uses = Counter(name for name, _ in parts.values())
+    names: list[str] = []
+    units = {}
+    for column, (name, unit) in parts.items():
+        name = (name if uses[name] == 1 else cells[column]) or str(column + 1)
+        while name in names:
+            name = f"{name}_{column + 1}"
+        names.append(name)
+        unit = unit or _tidy(units_row.get(column, "")).strip("()[] -")
+        if unit:
+            # Short symbols keep their case: mS is not ms.
+            units[name] = _SYMBOLS.get(unit.lower() if len(unit) > 2 else unit, unit)
+    return names, units

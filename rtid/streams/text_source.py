@@ -1,0 +1,114 @@
+"""A source of delimited text, whatever carries the bytes."""
+
+import time
+from abc import ABC, abstractmethod
+
+from rtid.errors import InputError
+from rtid.streams.dialect import IGNORED, NUMBER, Dialect
+from rtid.streams.encoding import Transcoder
+from rtid.streams.quoting import quote
+from rtid.streams.source import Block, Layout
+from rtid.streams.text import TextDecoder, TextHead
+
+_GUESS_INTERVAL = 0.25
+
+
+def is_garbled(data: bytes | bytearray) -> bool:
+    unreadable = sum(byte > 126 or (byte < 32 and byte not in b"\t\r\n") for byte in data)
+    return 5 * unreadable > len(data)
+
+
+def _convincing(dialect: Dialect, waited: float) -> bool:
+    """Whether a slow stream has shown enough. Boot messages hold numbers too, but few and among words."""
+    numbers = dialect.kinds.count(NUMBER)
+    if numbers > max(1, dialect.kinds.count(IGNORED)):
+        return dialect.rows >= (10 if waited < 2 else 3)
+    return dialect.rows >= 20 and waited >= 2
+
+
+class TextSource(ABC):
+    name: str
+    _port = False  # the stream may start and end in mid-line, and bytes may be garbled
+    _live = False
+    _size: int | None = None  # in bytes
+
+    @abstractmethod
+    def _connect(self) -> None: ...
+
+    @abstractmethod
+    def _receive(self) -> bytes | None:
+        """The bytes that have come, none after a short wait, or None at the end."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def _check_progress(self, held: bytearray, waited: float, arriving: bool) -> None:  # noqa: B027
+        """Raises if waiting longer for a table is pointless. `waited` counts from the first byte."""
+
+    def _no_table(self, held: bytearray) -> InputError:
+        lines = bytes(held[:4096]).strip().splitlines()
+        if not lines:
+            return InputError(f"{self.name} is empty.\nTry: a source with one row of numbers for each sample")
+        if is_garbled(held[:4096]):
+            return InputError(f"{self.name} is not text.\nTry: export the data as CSV")
+        return InputError(
+            f"{self.name} has no rows of numbers. It starts with {', then '.join(map(quote, lines[:2]))}.\n"
+            "Try: one row for each sample, with plain numbers between commas, semicolons, tabs or spaces"
+        )
+
+    def open(self) -> Layout:
+        self._transcoder = Transcoder()
+        self._ended = False
+        self._received = 0
+        self._connect()
+        try:
+            head = TextHead(self.name, port=self._port)
+            dialect = self._find_dialect(head)
+            self._decoder = TextDecoder(self.name, dialect, port=self._port)
+            first = self._decoder.start(bytes(head.held))
+        except BaseException:
+            self.close()
+            raise
+        self._first: Block | None = first
+        self._finished = False
+        rows = round(len(first.samples) * self._size / self._received) if self._size else None
+        return Layout(dialect.channels, dialect.units, live=self._live, rows=rows)
+
+    def read(self) -> Block | None:
+        if self._first is not None:
+            first, self._first = self._first, None
+            return first
+        if not self._ended:
+            return self._decoder.feed(self._next_bytes())
+        if self._finished:
+            return None
+        self._finished = True
+        return self._decoder.finish()
+
+    def _next_bytes(self) -> bytes:
+        data = self._receive()
+        self._ended = data is None
+        data = data or b""
+        self._received += len(data)
+        return data if self._port else self._transcoder.convert(data, final=self._ended)
+
+    def _find_dialect(self, head: TextHead) -> Dialect:
+        started = guessed = time.monotonic()
+        while True:
+            data = self._next_bytes()
+            now = time.monotonic()
+            if len(head.held) == 0:
+                started = guessed = now
+            if dialect := head.add(data):
+                return dialect
+            if self._ended or head.full:
+                dialect = head.guess(ended=self._ended)
+                if dialect is None or (self._port and dialect.rows < 20 and is_garbled(head.held[-4096:])):
+                    raise self._no_table(head.held)
+                return dialect
+            if self._live and now - guessed >= _GUESS_INTERVAL:
+                guessed = now
+                dialect = head.guess(ended=False)
+                if dialect and _convincing(dialect, now - started):
+                    return dialect
+            self._check_progress(head.held, now - started, arriving=bool(data))
