@@ -235,7 +235,8 @@ def _refuse_short_header(table: _Table, source: str) -> None:
 
 
 def _last_decimals(table: _Table) -> int:
-    endings = (re.search(r"[.,](\d+(?:[eE][-+]\d+)?)$", table.cells[line][-1]) for line in table.rows)
+    whole = table.rows[:-1]  # the last one may be the cut line itself
+    endings = (re.search(r"[.,](\d+(?:[eE][-+]\d+)?)$", table.cells[line][-1]) for line in whole)
     lengths = {len(ending[1]) if ending else 0 for ending in endings}
     return lengths.pop() if len(lengths) == 1 and len(table.rows) >= 20 else 0
 
