@@ -6,6 +6,8 @@ from rtid.errors import InputError
 from rtid_host.plants.gimbal import Gimbal
 from rtid_host.plants.plant import Plant, Sampling
 
+__all__ = ["Gimbal", "Plant", "Sampling", "make_plant"]
+
 PLANTS: dict[str, Callable[[Sampling, Mapping[str, float]], Plant]] = {"gimbal": Gimbal}
 
 

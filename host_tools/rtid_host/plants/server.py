@@ -83,18 +83,21 @@ class Server:
                 self._notify(f"Waiting for the reader of {self._port.name} to take the last rows.")
 
 
+def serve(
+    plant: Plant, duration: float | None, announce: Callable[[str], None], notify: Callable[[str], None]
+) -> None:
+    """Serves to the end. `announce` hears the port's name."""
+    with closing(open_port()) as port:
+        announce(port.name)
+        Server(plant, port, threading.Event(), notify).run(duration)
+
+
 @contextmanager
-def serving(plant: Plant, notify: Callable[[str], None], duration: float | None = None) -> Iterator[str]:
+def serving(plant: Plant, notify: Callable[[str], None]) -> Iterator[str]:
     """Serves in the background, and yields the port's name."""
     stop = threading.Event()
-    port = open_port()
-
-    def serve() -> None:
-        with closing(port):
-            Server(plant, port, stop, notify).run(duration)
-
-    with ThreadPoolExecutor(1) as pool:
-        served = pool.submit(serve)
+    with closing(open_port()) as port, ThreadPoolExecutor(1) as pool:
+        served = pool.submit(Server(plant, port, stop, notify).run)
         try:
             yield port.name
         finally:

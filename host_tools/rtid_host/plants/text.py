@@ -1,5 +1,6 @@
 """A plant's rows as comma-separated text."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ def lines(rows: NDArray[np.float64]) -> bytes:
     return (line * len(rows) % tuple(rows.ravel().tolist())).encode()
 
 
-def write_csv(plant: Plant, path: Path, duration: float) -> int:
+def write_csv(plant: Plant, path: Path, duration: float, stopped: Callable[[], bool] = lambda: False) -> int:
     """Returns the number of rows."""
     written = 0
     with path.open("wb") as file:
@@ -26,4 +27,6 @@ def write_csv(plant: Plant, path: Path, duration: float) -> int:
         for block in blocks(plant, duration, 4096):
             file.write(lines(block))
             written += len(block)
+            if stopped():
+                break
     return written

@@ -1,0 +1,3 @@
+from rtid_host.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""What a user asks of a run. None means "not said", so that one layer of settings can lie over another."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rtid.errors import InputError
+
+
+def require_positive(flag: str, value: float | None, example: str) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise InputError(f"{flag} must be a number above zero, not {value:g}.\nTry: {flag} {example}")
+
+
+@dataclass(frozen=True)
+class ChannelSettings:
+    """Which channels play which role, by name or by number from 1."""
+
+    roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    time: str | None = None
+    rate: float | None = None
+    scales: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_positive("--rate", self.rate, "1000")
+        for name, factor in self.scales.items():
+            if factor == 0 or not math.isfinite(factor):
+                raise InputError(f"A scale must be finite and not zero.\nTry: --scale {name}=-1")
+
+
+@dataclass(frozen=True)
+class StreamSettings:
+    """How to open each source, and which of its rows to use."""
+
+    baud: int = 115200
+    start: int = 0
+    stop: int | None = None
+    duration: float | None = None
+
+    def __post_init__(self) -> None:
+        require_positive("--baud", self.baud, "115200")
+        require_positive("--duration", self.duration, "30")
+        if self.start < 0 or (self.stop is not None and self.stop <= self.start):
+            raise InputError(
+                "--samples counts rows from 0, and STOP must exceed START.\nTry: --samples 0:5000"
+            )
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """The identifier's own arguments, which it checks itself."""
+
+    model: str
+    bandwidth: float | None = None
+    with_groups: tuple[str, ...] = ()
+    without_groups: tuple[str, ...] = ()
+    learner: str | None = None
+    hidden: tuple[int, ...] | None = None
+    lags: int | None = None
+    seed: int = 0

@@ -1,0 +1,119 @@
+"""A result as the terminal shows it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from rtid_host.view.text import printable
+
+EVENTS_SHOWN = 8
+UNKNOWN = "-"
+
+
+def show(result: Any, as_json: bool, truth: Mapping[str, float] | None = None) -> None:
+    if as_json:
+        extra = {"truth": dict(truth)} if truth else {}
+        print(json.dumps(result.to_dict() | extra, indent=2, allow_nan=False), flush=True)
+    else:
+        console = Console()
+        if not console.is_terminal:
+            console.width = 200  # a file has no edge to fold at
+        console.print(Group(overview(result, truth), *_notes(result), _text(_provenance(result), "dim")))
+
+
+def overview(result: Any, truth: Mapping[str, float] | None = None) -> RenderableType:
+    """The part that a live view repeats."""
+    parts: list[RenderableType] = [_text(summary(result), "bold")]
+    if scores := getattr(result, "errors", None):
+        parts.append(_scores(scores))
+    else:
+        if result.parameters:
+            parts.append(_parameters(result.parameters, truth))
+        if result.running_error is not None:
+            error = _percent(result.running_error)
+            parts.append(
+                _text(f"Running error {error}: each sample predicted, then learned. Not a test score.")
+            )
+    return Group(*parts)
+
+
+def summary(result: Any) -> str:
+    stream = result.stream
+    rate = f" at {stream.rate:.6g} Hz" if stream.rate else ""
+    faults = {"rejected": stream.rejected, "missing": stream.missing, "restarts": stream.restarts}
+    counts = "".join(f", {name} {count:,}" for name, count in faults.items() if count)
+    return f"{result.model}: {stream.samples:,} samples{rate}, {result.seconds or 0:.1f} s{counts}"
+
+
+def _parameters(parameters: Mapping[str, Any], truth: Mapping[str, float] | None) -> Table:
+    table = _table("parameter", "estimate", *(["truth", "error"] if truth else []), "± 95%")
+    table.add_column("unit", overflow="fold")
+    table.add_column("identified", overflow="fold")
+    for name, parameter in parameters.items():
+        value, low, high = parameter.value, parameter.low, parameter.high
+        cells = [name, _number(value)]
+        if truth:
+            true = truth.get(name)
+            cells += [_number(true), f"{value / true - 1:+.2%}" if true and value is not None else UNKNOWN]
+        cells += [
+            UNKNOWN if low is None or high is None else f"{(high - low) / 2:.2g}",
+            parameter.unit or "",
+            "negligible" if parameter.negligible else "yes" if parameter.identified else "no",
+        ]
+        table.add_row(*map(_text, cells), style=None if parameter.identified else "yellow")
+    return table
+
+
+def _scores(scores: list[Any]) -> Table:
+    table = _table("output", "RMS error", "relative", "linear model", "trivial predictor")
+    for score in scores:
+        shares = map(_percent, (score.relative, score.linear, score.trivial))
+        table.add_row(*map(_text, (score.output, _number(score.rmse), *shares)))
+    return table
+
+
+def _notes(result: Any) -> list[Text]:
+    events = list(result.events)
+    notes = [_text(f"{event.kind}{_when(event.time)}: {event.message}") for event in events[:EVENTS_SHOWN]]
+    if len(events) > EVENTS_SHOWN:
+        notes.append(_text(f"{len(events) - EVENTS_SHOWN} more events; --json lists them."))
+    advised: dict[str, list[str]] = {}
+    for name, parameter in getattr(result, "parameters", {}).items():
+        if parameter.advice:
+            advised.setdefault(parameter.advice, []).append(name)
+    notes += [_text(f"{', '.join(names)}: {advice}") for advice, names in advised.items()]
+    return notes + [_text(f"warning ({each.kind}): {each.message}", "yellow") for each in result.warnings]
+
+
+def _provenance(result: Any) -> str:
+    bandwidth = f"bandwidth {result.bandwidth:.3g} Hz, " if result.bandwidth else ""
+    return f"{bandwidth}{result.kernel} kernels, fingerprint {result.fingerprint}"
+
+
+def _table(label: str, *numbers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False)
+    table.add_column(label, overflow="fold")
+    for heading in numbers:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _number(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.5g}"
+
+
+def _percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{100 * share:.3g}%"
+
+
+def _when(seconds: float | None) -> str:
+    return "" if seconds is None else f" at {seconds:.3f} s"
