@@ -11,7 +11,7 @@ typedef struct {
 /* What the fields of one line turned out to be. Column numbers are -1 until one is found. */
 typedef struct {
     int fields, filled; /* all fields; those up to the last one that is not empty */
-    int numbers, words, placeholders;
+    int numbers, spans, words, placeholders;
     int first_word, first_missing;
     int starts_with_word;
 } tally;
@@ -71,6 +71,7 @@ static const uint8_t *find_field(const rtid_text *text, const uint8_t *at, const
 static int is_placeholder(span field) {
     static const char spellings[][9] = {"",   "nan", "inf",  "infinity", "ovf", "nan(ind)",
                                         "na", "n/a", "#n/a", "null",     "none"};
+    if (*field.first == '#' && field.last[-1] == '!') return 1; /* #DIV/0! and its kin */
     if (*field.first == '-' || *field.first == '+') field.first++;
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
         const char *letter = spellings[i];
@@ -119,9 +120,11 @@ static double read_field(rtid_text *text, const uint8_t *bytes, int column, int 
         return not_a_number();
     }
     if (kind == RTID_COLUMN_SPAN) {
-        for (const uint8_t *at = field.first; at < field.last; at++)
-            if (*at >= '0' && *at <= '9')
-                return (double)(field.first - bytes) * 65536.0 + (double)(field.last - field.first);
+        for (const uint8_t *at = field.first; at < field.last; at++) {
+            if (*at < '0' || *at > '9') continue;
+            line->spans++;
+            return (double)(field.first - bytes) * 65536.0 + (double)(field.last - field.first);
+        }
     } else if (read_whole_number(text, field, &value)) {
         line->numbers++;
         if (column < text->columns && !is_hex(field)) text->hex_evidence[column] = HEX_NEVER;
@@ -130,7 +133,7 @@ static double read_field(rtid_text *text, const uint8_t *bytes, int column, int 
     if (column < text->columns && kind != RTID_COLUMN_SPAN) weigh_hex_evidence(text, column, field);
     if (line->first_word < 0) {
         line->first_word = column;
-        line->starts_with_word = !line->numbers;
+        line->starts_with_word = !line->numbers && !line->spans;
     }
     line->words++;
     return not_a_number();
@@ -138,7 +141,7 @@ static double read_field(rtid_text *text, const uint8_t *bytes, int column, int 
 
 static tally read_fields(rtid_text *text, const uint8_t *bytes, const uint8_t *at, const uint8_t *end,
                          double *row) {
-    tally line = {0, 0, 0, 0, 0, -1, -1, 0};
+    tally line = {0, 0, 0, 0, 0, 0, -1, -1, 0};
     int cell = 0;
     for (;; at++) {
         int column = line.fields;
@@ -191,7 +194,7 @@ static void parse_line(rtid_text *text, const uint8_t *bytes, size_t offset, siz
     tally line = read_fields(text, bytes, bytes + offset, bytes + offset + length, row);
     if (!line.filled) return;
 
-    int values = line.numbers + line.placeholders;
+    int values = line.numbers + line.spans + line.placeholders;
     int fits = line.fields >= text->required_columns && line.filled <= text->columns;
     int is_comment = bytes[offset] == '#' && line.first_word == 0;
     int is_text = line.starts_with_word ? !fits || line.words >= values : !fits && line.words > values;

@@ -9,7 +9,7 @@ from functools import cached_property
 from rtid._core.text import MAX_COLUMNS
 from rtid.errors import InputError
 from rtid.streams.dates import is_stamp
-from rtid.streams.header import could_be_rig_names, is_units_row, name_columns
+from rtid.streams.header import CLOCK_NAMES, could_be_rig_names, is_units_row, name_columns
 from rtid.streams.quoting import quote
 
 # What a field is. The parser's kinds of column use the same letters, and two more.
@@ -18,7 +18,9 @@ SPARSE, IGNORED = "s", "-"
 
 _SEPARATORS = "\t;, "  # the first wins a tie
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_PLACEHOLDER = re.compile(r"[-+]?(?:nan|inf|infinity|ovf|nan\(ind\)|na|n/a|#n/a|null|none|)", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"[-+]?(?:nan|inf|infinity|ovf|nan\(ind\)|na|n/a|#n/a|null|none|#.*!)", re.IGNORECASE
+)
 _SPACED_FIELD = re.compile(r'"[^"]*"|[^ \t]+')
 _SPACED_NAME = re.compile(r'"[^"]*"|[^ \t]+(?: [(\[][^()\[\]]*[)\]])?')
 _JOINED_NUMBERS = re.compile(r"(?:\d *|^)[;\t] *[-+]?\d|\d[;\t]|^[-+\d.,e]+ +[-+\d.,e ]+$")
@@ -234,6 +236,19 @@ def _refuse_short_header(table: _Table, source: str) -> None:
         )
 
 
+def _refuse_day_numbers(table: _Table, index: int, source: str) -> None:
+    """Spreadsheets count days from 1900. Read as seconds, the rig would seem 86,400 times too fast."""
+    cells = [table.cells[line][index] for line in table.rows if table.shapes[line][index] == NUMBER]
+    times = [float(cell.replace(",", ".").replace("−", "-")) for cell in cells]
+    if len(times) < 3 or not 36_526 <= times[0] < 73_051:  # the years 2000 to 2099
+        return
+    if 0 < (times[-1] - times[0]) * 86_400 < 1.5 * len(times):
+        raise InputError(
+            f"the times in {source}, such as {quote(cells[1])}, look like a spreadsheet's day numbers.\n"
+            'Try: save them as seconds, with =(A2-A$2)*86400; if they are seconds, name the column "time (s)"'
+        )
+
+
 def _last_decimals(table: _Table) -> int:
     whole = table.rows[:-1]  # the last one may be the cut line itself
     endings = (re.search(r"[.,](\d+(?:[eE][-+]\d+)?)$", table.cells[line][-1]) for line in whole)
@@ -274,6 +289,9 @@ def detect(lines: list[str], source: str, *, port: bool) -> Dialect | None:
     stated_units = {} if units_line is None else dict(enumerate(table.names_on(units_line)))
     channels, units = name_columns(kept, stated_units)
     units |= {name: "s" for name, index in zip(channels, kept, strict=True) if kinds[index] == DATE}
+    for name, index in zip(channels, kept, strict=True):
+        if name.lower() in CLOCK_NAMES and name not in units and index < table.width and not port:
+            _refuse_day_numbers(table, index, source)
     heading = {line for line in (header, units_line) if line is not None}
     return Dialect(
         separator=table.separator,

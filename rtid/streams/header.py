@@ -6,6 +6,8 @@ from collections import Counter
 
 from rtid.streams.quoting import printable
 
+CLOCK_NAMES = ("t", "time", "timestamp")
+
 _SPELLINGS = {
     "s": "s sec secs second seconds",
     "ms": "ms msec millis millisecond milliseconds",
@@ -21,10 +23,10 @@ _OTHER_UNIT = re.compile(
     r"[kmuµμnc]?(?:[smgnva]|nm|hz|pa|w)|min|h|rpm|volts?|amps?|amperes?|counts?|ticks?|units?|%|-|°c|degc"
 )
 _BRACKETED = re.compile(r"(?P<name>.*?)(?P<space>[\s_]*)(?:\((?P<round>[^()]*)\)|\[(?P<square>[^\[\]]*)\])")
-_RIG_NAME = re.compile(r"[^\W\d][\w./-]*(?<!\.)(?: \w{1,3})?(?: ?[(\[][^()\[\]]*[)\]])?")
+_RIG_NAME = re.compile(r"[^\W\d][\w./-]*(?<!\.)(?: \w+)?(?: ?[(\[][^()\[\]]*[)\]])?")
 _CHATTER = re.compile(
-    r"(?:boot|start|init|calibrat|connect|wait|load|fail)(?:ing|ed)?|initiali[sz](?:ing|ed)"
-    r"|ready|ok|done|hello|setup|found|is|the|warning",
+    r"(?:boot|start|init|calibrat|connect|wait|fail)(?:ing|ed)?|initiali[sz](?:ing|ed)"
+    r"|loading|ready|ok|done|hello|setup|found|is|the|warning",
     re.IGNORECASE,
 )
 
@@ -43,6 +45,8 @@ def is_units_row(cells: list[str]) -> bool:
 def could_be_rig_names(cells: list[str]) -> bool:
     """Tells a header from a boot message that happens to have as many fields."""
     names = [cell for cell in cells if cell]
+    if names and _split_unit(names[0])[0].lower() in CLOCK_NAMES:
+        return True
     return (
         all(_RIG_NAME.fullmatch(name) for name in names)
         and not any(_CHATTER.fullmatch(word) for name in names for word in name.split())

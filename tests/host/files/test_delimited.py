@@ -97,6 +97,11 @@ def test_a_change_of_zone_is_no_jump(read):
     assert "line 4 has no valid date" in reading.messages
 
 
+def test_a_dated_row_with_a_bad_cell_keeps_its_time(read):
+    reading = read("t,q\n12:00:00,1\n12:00:01,oops\n12:00:02,3\n")
+    assert_array_equal(reading.samples, [[0, 1], [1, np.nan], [2, 3]])
+
+
 def test_an_ambiguous_date_is_refused_only_where_it_matters(read):
     form = "%d/%m/%Y %H:%M:%S.%f"
     assert_array_equal(read(dated(form, datetime(2024, 2, 1, 12))).samples, TABLE)
@@ -115,6 +120,7 @@ def test_an_ambiguous_date_is_refused_only_where_it_matters(read):
         ("t;q\n" + "0,5;1.234\n" * 5, "point or the comma"),
         ("t,q\n" + '0.5,"1,234.5"\n' * 5, "not a plain number"),
         ("t,q\n" + "0.5,(1.5)\n0.6,1.5\n" * 5, "not a plain number"),
+        ("time,q\n" + "".join(f"{45356.5 + k / 86_400e3},1\n" for k in range(9)), "day numbers"),
         ("PK\x03\x04", "spreadsheet"),
     ],
     ids=lambda value: ascii(value[:20]),

@@ -80,6 +80,7 @@ def test_any_split_of_a_noisy_stream_gives_the_same_rows(seed, port):
         ("1,2,", [1, 2, NAN]),
         ("1,nan,-inf", [1, NAN, NAN]),
         ("ovf,2,3", [NAN, 2, 3]),
+        ("#DIV/0!,2,3", [NAN, 2, 3]),
         ("1,2x,3", [1, NAN, 3]),
         ("1,1e999,3", [1, NAN, 3]),
         ("1,2", [NAN] * 3),
@@ -124,6 +125,11 @@ def test_boot_text_is_never_a_header(boot):
     assert reading.layout.channels == ("1", "2", "3")
     assert_array_equal(reading.samples, TABLE)
     assert reading.count("rejected") == 1
+
+
+@pytest.mark.parametrize("names", [("time", "Is", "ready"), ("motor angle", "load", "u")])
+def test_a_port_accepts_ordinary_words_as_names(names):
+    assert read(f"{','.join(names)}\n{lines()}", port=True).layout.channels == names
 
 
 def test_a_header_after_old_rows_names_the_channels():
