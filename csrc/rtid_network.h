@@ -1,0 +1,29 @@
+/* A network and its optimizer: one sample in, one update of the weights. */
+#ifndef RTID_NETWORK_H
+#define RTID_NETWORK_H
+
+#include "rtid_mlp.h"
+#include "rtid_optimizer.h"
+
+typedef struct {
+    rtid_mlp_shape shape;
+    rtid_optimizer_config optimizer;
+    uint32_t seed;
+} rtid_network_config;
+
+typedef struct {
+    rtid_mlp mlp;
+    rtid_optimizer optimizer;
+    uint32_t seed;
+    float *errors;
+} rtid_network;
+
+RTID_API void rtid_network_place(rtid_network *network, const rtid_network_config *config, rtid_arena *arena);
+RTID_API void rtid_network_reset(rtid_network *network);
+
+/* Returns the squared error before the update, RTID_BAD_SAMPLE or RTID_DIVERGED. */
+RTID_API float rtid_network_update(rtid_network *network, const float *input, const float *target);
+
+RTID_API void rtid_network_walk(rtid_network *network, rtid_walker *walker);
+
+#endif

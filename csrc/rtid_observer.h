@@ -1,0 +1,37 @@
+/* How an identifier reports what happens inside it. Observing never changes a result. */
+#ifndef RTID_OBSERVER_H
+#define RTID_OBSERVER_H
+
+#include "rtid_base.h"
+
+enum {
+    RTID_EVENT_GAP,     /* value: the samples lost */
+    RTID_EVENT_RESTART, /* the clock went back */
+    RTID_EVENT_BAD_TIME,
+    RTID_EVENT_SPIKE, /* value: the channel */
+    RTID_EVENT_STUCK, /* value: the channel */
+    RTID_EVENT_RESCALE,
+    RTID_EVENT_CHANGE /* value: the output */
+};
+
+/* What a model was shown, and what it said before it learned from it. */
+typedef struct {
+    float age;    /* in ticks before the newest */
+    float weight; /* 0 where the target is not to be trusted, else up to 1 */
+    int outside;  /* the features lie outside the range that the model was trained on */
+    const float *features, *targets, *predictions; /* each null where there is none */
+} rtid_example;
+
+/* Any of the functions may be null. */
+typedef struct rtid_observer {
+    void (*event)(struct rtid_observer *observer, int kind, double value);
+    void (*tick)(struct rtid_observer *observer, double row, int starts_run);
+    void (*example)(struct rtid_observer *observer, const rtid_example *example);
+    void *context;
+} rtid_observer;
+
+RTID_INLINE void rtid_report(rtid_observer *observer, int kind, double value) {
+    if (observer->event) observer->event(observer, kind, value);
+}
+
+#endif

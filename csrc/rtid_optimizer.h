@@ -1,0 +1,48 @@
+/* Turns packed gradients into changes of the weights. It knows nothing of the network's shape. */
+#ifndef RTID_OPTIMIZER_H
+#define RTID_OPTIMIZER_H
+
+#include "rtid_state.h"
+#include "rtid_vector.h"
+
+enum { RTID_SGD };
+
+typedef struct {
+    int kind;
+    float step;
+    float decay; /* after n updates the step is step / (1 + decay * n) */
+    float momentum;
+} rtid_optimizer_config;
+
+typedef struct {
+    rtid_optimizer_config config;
+    int weights;
+    int32_t updates;
+    float *gradient, *velocity;
+} rtid_optimizer;
+
+RTID_API void rtid_optimizer_place(rtid_optimizer *optimizer, const rtid_optimizer_config *config,
+                                   int weights, rtid_arena *arena);
+RTID_API void rtid_optimizer_reset(rtid_optimizer *optimizer);
+
+/* From optimizer->gradient, the direction that lowers the error. Returns the packed change. */
+RTID_API const float *rtid_optimizer_descend(rtid_optimizer *optimizer);
+
+RTID_API void rtid_optimizer_walk(rtid_optimizer *optimizer, rtid_walker *walker);
+
+/* Plain descent keeps no state, so a network can apply it in its backward sweep. */
+RTID_INLINE int rtid_optimizer_is_plain(const rtid_optimizer *optimizer) {
+    return optimizer->config.kind == RTID_SGD && optimizer->config.momentum == 0.0f;
+}
+
+RTID_INLINE float rtid_optimizer_step(const rtid_optimizer *optimizer) {
+    const rtid_optimizer_config *config = &optimizer->config;
+    return config->decay > 0.0f ? config->step / (1.0f + config->decay * (float)optimizer->updates)
+                                : config->step;
+}
+
+RTID_INLINE void rtid_optimizer_count(rtid_optimizer *optimizer) {
+    optimizer->updates += optimizer->updates < INT32_MAX;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* The activation function, eight values at a time. */
+#ifndef RTID_TANH_H
+#define RTID_TANH_H
+
+#include "rtid_vector.h"
+
+RTID_INLINE v8 v8_tanh(v8 x) {
+    /* The floor keeps the powers of a tiny argument from turning subnormal. */
+    v8 size = v8_min(v8_max(v8_abs(x), v8_all(1e-4f)), v8_all(RTID_TANH_LIMIT));
+    v8 clamped = v8_min(v8_max(x, v8_all(-RTID_TANH_LIMIT)), v8_all(RTID_TANH_LIMIT));
+    v8 s = v8_mul(size, size), s2 = v8_mul(s, s), one = v8_all(1.0f);
+    v8 p = v8_add_product(v8_add_product(one, s, v8_all(RTID_TANH_P1)), s2,
+                          v8_add_product(v8_all(RTID_TANH_P2), s, v8_all(RTID_TANH_P3)));
+    v8 high = v8_add_product(v8_add_product(v8_all(RTID_TANH_Q2), s, v8_all(RTID_TANH_Q3)), s2,
+                             v8_all(RTID_TANH_Q4));
+    v8 q = v8_add_product(v8_add_product(one, s, v8_all(RTID_TANH_Q1)), s2, high);
+    return v8_div(v8_mul(clamped, p), q);
+}
+
+RTID_PRIVATE float rtid_tanh(float x) {
+    float lanes[RTID_LANES];
+    v8_store(lanes, v8_tanh(v8_all(x)));
+    return lanes[0];
+}
+
+#endif

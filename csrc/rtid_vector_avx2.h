@@ -1,0 +1,49 @@
+/* The AVX2 body of rtid_vector.h. */
+#ifndef RTID_VECTOR_AVX2_H
+#define RTID_VECTOR_AVX2_H
+
+#include "rtid_math.h"
+#include <immintrin.h>
+
+/* There are registers enough to give each common layer width its own loop. */
+#define RTID_WIDE
+
+typedef __m256 v8;
+
+RTID_INLINE v8 v8_load(const float *from) { return _mm256_loadu_ps(from); }
+RTID_INLINE void v8_store(float *to, v8 a) { _mm256_storeu_ps(to, a); }
+RTID_INLINE v8 v8_all(float value) { return _mm256_set1_ps(value); }
+RTID_INLINE v8 v8_add(v8 a, v8 b) { return _mm256_add_ps(a, b); }
+RTID_INLINE v8 v8_sub(v8 a, v8 b) { return _mm256_sub_ps(a, b); }
+RTID_INLINE v8 v8_mul(v8 a, v8 b) { return _mm256_mul_ps(a, b); }
+RTID_INLINE v8 v8_div(v8 a, v8 b) { return _mm256_div_ps(a, b); }
+RTID_INLINE v8 v8_min(v8 a, v8 b) { return _mm256_min_ps(a, b); }
+RTID_INLINE v8 v8_max(v8 a, v8 b) { return _mm256_max_ps(a, b); }
+RTID_INLINE v8 v8_abs(v8 a) { return _mm256_andnot_ps(v8_all(-0.0f), a); }
+RTID_INLINE v8 v8_sqrt(v8 a) { return _mm256_sqrt_ps(a); }
+
+RTID_INLINE v8 v8_flush(v8 a, float tiny) {
+    return _mm256_and_ps(a, _mm256_cmp_ps(v8_abs(a), v8_all(tiny), _CMP_GE_OQ));
+}
+
+RTID_INLINE float v8_sum(v8 a) {
+    __m128 four = _mm_add_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
+    __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+}
+
+RTID_INLINE v8 v8_fold_halves(v8 a, v8 b) {
+    return v8_add(_mm256_blend_ps(a, b, 0xF0), _mm256_permute2f128_ps(a, b, 0x21));
+}
+
+RTID_INLINE v8 v8_fold_pairs(v8 a, v8 b) {
+    return v8_add(_mm256_blend_ps(a, b, 0xCC), _mm256_shuffle_ps(a, b, 0x4E));
+}
+
+RTID_INLINE v8 v8_sums(const v8 *rows) {
+    v8 a = v8_fold_pairs(v8_fold_halves(rows[0], rows[4]), v8_fold_halves(rows[1], rows[5]));
+    v8 b = v8_fold_pairs(v8_fold_halves(rows[2], rows[6]), v8_fold_halves(rows[3], rows[7]));
+    return v8_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
+}
+
+#endif
