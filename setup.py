@@ -1,6 +1,7 @@
 """Maps the three source trees to packages and compiles the kernels."""
 
 import hashlib
+import os
 import sys
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from setuptools import Extension, find_packages, setup
 KERNEL_FILES = sorted(path.as_posix() for path in Path("csrc").glob("*.[ch]"))
 
 # Fused multiply-add rounds differently, and every platform must give the same bits.
-EXACT_ARITHMETIC = ["/O2", "/fp:strict"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+EXACT_ARITHMETIC = ["/fp:strict"] if sys.platform == "win32" else ["-g0", "-ffp-contract=off"]
+# Glue code gains nothing from the slow optimisations.
+FAST_CODE, FAST_BUILD = (["/O2"], []) if sys.platform == "win32" else (["-O3"], ["-O1"])
 
 
 def source_hash() -> str:
@@ -22,7 +25,7 @@ def source_hash() -> str:
     return digest.hexdigest()[:15]
 
 
-def extension(name: str, c_sources: list[str]) -> Extension:
+def extension(name: str, *c_sources: str) -> Extension:
     return Extension(
         f"rtid._core.{name}",
         [f"rtid/_core/{name}.pyx", *c_sources],
@@ -31,13 +34,16 @@ def extension(name: str, c_sources: list[str]) -> Extension:
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("RTID_SOURCE_HASH", f"0x{source_hash()}ULL"),
         ],
-        extra_compile_args=EXACT_ARITHMETIC,
+        extra_compile_args=EXACT_ARITHMETIC + (FAST_CODE if c_sources else FAST_BUILD),
         depends=KERNEL_FILES + [path.as_posix() for path in Path("rtid/_core").glob("*.h")],
     )
 
 
 EXTENSIONS = [
-    extension("text", ["csrc/rtid_number.c", "csrc/rtid_text.c"]),
+    extension("dispatch", *(f"rtid/_core/body_{body}.c" for body in ("scalar", "avx2", "neon"))),
+    extension("text", "csrc/rtid_number.c", "csrc/rtid_text.c"),
+    extension("arena"),
+    extension("state"),
 ]
 
 setup(
@@ -45,5 +51,6 @@ setup(
     package_dir={"rtid.csrc": "csrc", "rtid_host": "host_tools/rtid_host"},
     package_data={"rtid.csrc": ["*.c", "*.h"], "": ["py.typed", "*.pyi", "*.toml"]},
     include_package_data=False,
+    options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(EXTENSIONS, build_dir="build/cython", compiler_directives={"language_level": 3}),
 )

@@ -1,0 +1,9 @@
+from rtid._core.dispatch cimport rtid_arena
+
+
+cdef class Arena:
+    cdef rtid_arena arena
+    cdef void *block
+
+    cdef rtid_arena *measure(self) noexcept
+    cdef rtid_arena *allocate(self) except NULL

@@ -1,0 +1,11 @@
+from rtid._core.arena cimport Arena
+from rtid._core.dispatch cimport rtid_kernels, rtid_walker
+
+
+cdef class Stateful:
+    cdef const rtid_kernels *kernels
+    cdef Arena memory
+    cdef bint placed, busy
+
+    cdef void walk(self, rtid_walker *walker) noexcept
+    cdef int check_idle(self) except -1

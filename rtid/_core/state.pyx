@@ -1,0 +1,167 @@
+"""Saves, restores and hashes a kernel's state, through the list of fields that it walks."""
+
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy
+
+from rtid._core.dispatch cimport *
+
+import numpy as np
+
+from rtid.errors import InputError
+
+LASTING, LEARNED, RUNNING = RTID_LASTING, RTID_LEARNED, RTID_RUNNING
+
+cdef dict DTYPES = {
+    RTID_FLOAT: np.dtype(np.float32),
+    RTID_DOUBLE: np.dtype(np.float64),
+    RTID_INT: np.dtype(np.int32),
+    RTID_BITS: np.dtype(np.uint32),
+    RTID_COUNTER: np.dtype(np.int64),
+}
+# Far enough from overflow that counting on, or subtracting two counts, is safe.
+MOST_COUNT = 2**61
+
+
+class StateError(InputError):
+    """The fields are not a state of this kernel. The message is a clause, for the caller to finish."""
+
+
+cdef class Visitor:
+    """An exception cannot cross the C walk, so the first one waits here until the walk is over."""
+
+    cdef object error
+
+    cdef int visit(self, const rtid_field *field) except -1:
+        raise NotImplementedError
+
+    cdef int run(self, Stateful owner) except -1:
+        cdef rtid_walker walker
+        walker.visit = visit_field
+        walker.context = <void *>self
+        owner.check_idle()
+        owner.busy = True
+        owner.walk(&walker)
+        owner.busy = False
+        if self.error is not None:
+            raise self.error
+        return 0
+
+
+cdef void visit_field(rtid_walker *walker, const rtid_field *field) noexcept with gil:
+    cdef Visitor visitor = <Visitor>walker.context
+    if visitor.error is None:
+        try:
+            visitor.visit(field)
+        except BaseException as error:
+            visitor.error = error
+
+
+cdef class Dumper(Visitor):
+    cdef dict found
+
+    cdef int visit(self, const rtid_field *field) except -1:
+        name, dtype = field.name.decode(), DTYPES[field.type]
+        role, first_dtype, data = self.found.setdefault(name, (field.role, dtype, bytearray()))
+        if (role, first_dtype) != (field.role, dtype):
+            raise RuntimeError(f"two different fields are named {name}")
+        data.extend((<char *>field.data)[: field.count * dtype.itemsize])
+        return 0
+
+
+cdef class Restorer(Visitor):
+    cdef dict fields, taken
+    cdef bint lasting_only
+
+    cdef int visit(self, const rtid_field *field) except -1:
+        if self.lasting_only and field.role != RTID_LASTING:
+            return 0
+        name, dtype = field.name.decode(), DTYPES[field.type]
+        if name not in self.fields:
+            raise StateError(f"{name!r} is missing")
+        role, values = self.fields[name]
+        if role != field.role or values.dtype != dtype or values.ndim != 1:
+            raise StateError(f"{name!r} has the wrong type")
+        start = self.taken.get(name, 0)
+        self.taken[name] = start + field.count
+        values = values[start : start + field.count]
+        if len(values) != field.count:
+            raise StateError(f"{name!r} has too few values")
+        if not within_range(field, values):
+            raise StateError(f"{name!r} holds a value out of range")
+        cdef bytes data = values.tobytes()
+        memcpy(field.data, <const char *>data, len(data))
+        return 0
+
+    cdef int check_all_taken(self) except -1:
+        for name, (role, values) in self.fields.items():
+            if self.lasting_only and role != RTID_LASTING:
+                continue
+            if name not in self.taken:
+                raise StateError(f"{name!r} does not belong to this model")
+            if self.taken[name] != len(values):
+                raise StateError(f"{name!r} has too many values")
+        return 0
+
+
+cdef bint within_range(const rtid_field *field, values) except -1:
+    if field.type == RTID_INT:
+        return field.low <= values.min() and values.max() <= field.high
+    if field.type == RTID_COUNTER:
+        return -MOST_COUNT <= values.min() and values.max() <= MOST_COUNT
+    return np.isfinite(values).all()
+
+
+cdef class Stateful:
+    """The base of every object that holds a kernel.
+
+    A subclass overrides `walk`, places its kernel in `memory` and then sets `placed`. Each of its methods
+    starts with `check_idle()`, and holds `busy` for as long as it gives up the GIL.
+    """
+
+    def __cinit__(self):
+        self.kernels = chosen_kernels()
+        self.memory = Arena()
+
+    cdef void walk(self, rtid_walker *walker) noexcept:
+        pass
+
+    cdef int check_idle(self) except -1:
+        if self.busy:
+            raise RuntimeError(
+                f"another thread is using this {type(self).__name__}.\n"
+                "Try: give each thread its own, or share it under a lock"
+            )
+        if not self.placed:
+            raise RuntimeError(f"this {type(self).__name__} was never initialised")
+        return 0
+
+    @property
+    def kernel(self):
+        """The body that does the arithmetic: "avx2", "neon" or "scalar"."""
+        return self.kernels.name.decode()
+
+    def fingerprint(self):
+        """Eight hex digits that hash the learned state, alike on every platform."""
+        cdef uint32_t digest = RTID_HASH_START
+        cdef rtid_walker walker
+        walker.visit = rtid_hash_field
+        walker.context = &digest
+        self.check_idle()
+        self.walk(&walker)
+        return f"{digest:08x}"
+
+    def _dump(self):
+        """The state as {name: (role, array)}. Repeated visits of one name are joined."""
+        cdef Dumper dumper = Dumper()
+        dumper.found = {}
+        dumper.run(self)
+        return {
+            name: (role, np.frombuffer(data, dtype)) for name, (role, dtype, data) in dumper.found.items()
+        }
+
+    def _restore(self, fields, lasting_only=False):
+        """Checks each field, then stores it. After a StateError the object is half restored: drop it."""
+        cdef Restorer restorer = Restorer()
+        restorer.fields, restorer.taken, restorer.lasting_only = dict(fields), {}, lasting_only
+        restorer.run(self)
+        restorer.check_all_taken()
