@@ -10,11 +10,12 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 KERNEL_FILES = sorted(path.as_posix() for path in Path("csrc").glob("*.[ch]"))
+HEADERS = [path.as_posix() for folder in ("csrc", "rtid/_core") for path in Path(folder).glob("*.h")]
 
 # Fused multiply-add rounds differently, and every platform must give the same bits.
 EXACT_ARITHMETIC = ["/fp:strict"] if sys.platform == "win32" else ["-g0", "-ffp-contract=off"]
 # Glue code gains nothing from the slow optimisations.
-FAST_CODE, FAST_BUILD = (["/O2"], []) if sys.platform == "win32" else (["-O3"], ["-O1"])
+FAST_CODE, FAST_BUILD = (["/O2"], []) if sys.platform == "win32" else (["-O3"], ["-O2"])
 
 
 def source_hash() -> str:
@@ -35,7 +36,7 @@ def extension(name: str, *c_sources: str) -> Extension:
             ("RTID_SOURCE_HASH", f"0x{source_hash()}ULL"),
         ],
         extra_compile_args=EXACT_ARITHMETIC + (FAST_CODE if c_sources else FAST_BUILD),
-        depends=KERNEL_FILES + [path.as_posix() for path in Path("rtid/_core").glob("*.h")],
+        depends=KERNEL_FILES + HEADERS if c_sources else HEADERS,
     )
 
 
@@ -44,6 +45,10 @@ EXTENSIONS = [
     extension("text", "csrc/rtid_number.c", "csrc/rtid_text.c"),
     extension("arena"),
     extension("state"),
+    extension("configs"),
+    extension("capture"),
+    extension("engine"),
+    extension("bare"),
 ]
 
 setup(

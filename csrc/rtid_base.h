@@ -24,6 +24,12 @@
 #define RTID_PRIVATE static
 #endif
 
+#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__) && (__GNUC__ >= 8 || defined(__clang__))
+#define RTID_UNROLL _Pragma("GCC unroll 8")
+#else
+#define RTID_UNROLL
+#endif
+
 /* A file that includes the kernels' sources defines this as RTID_PRIVATE. Several builds of the
  * kernels then share one program without sharing a symbol. */
 #ifndef RTID_API
@@ -41,6 +47,8 @@ RTID_INLINE void *rtid_take(rtid_arena *arena, size_t bytes) {
     arena->used += (bytes + 31u) & ~(size_t)31u;
     return start;
 }
+
+#define RTID_TAKE(arena, type, count) ((type *)rtid_take(arena, (size_t)(count) * sizeof(type)))
 
 RTID_INLINE float *rtid_take_floats(rtid_arena *arena, int count) {
     return (float *)rtid_take(arena, (size_t)count * sizeof(float));

@@ -54,8 +54,6 @@ RTID_API void rtid_clock_skip(rtid_clock *clock, int32_t rows) {
     clock->lost = rows < INT32_MAX - clock->lost ? clock->lost + rows : INT32_MAX;
 }
 
-RTID_API void rtid_clock_break(rtid_clock *clock) { clock->break_before = 1; }
-
 RTID_API int rtid_clock_push(rtid_clock *clock, const double *time, const double *values) {
     int usable = time ? rtid_usable((float)*time) : clock->rate > 0.0;
     for (int i = 0; i < clock->config.channels; i++) usable &= rtid_abs((float)values[i]) < 1e12f;
@@ -87,6 +85,11 @@ static void clock_find_rate(rtid_clock *clock) {
     }
     clock->rate = rtid_survey(intervals, count, &clock->coarseness);
     while (clock->rate == 0.0 && clock->head < clock->queued) clock_refuse_head(clock);
+}
+
+RTID_API void rtid_clock_break(rtid_clock *clock) {
+    clock->break_before = 1;
+    if (clock->rate == 0.0 && clock->queued > 1 && !clock->head) clock_find_rate(clock);
 }
 
 /* The longest gap that is bridged, in ticks. */

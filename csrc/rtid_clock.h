@@ -60,7 +60,7 @@ RTID_API int rtid_clock_next(rtid_clock *clock, rtid_observer *observer);
 /* Rows that were lost on the way. Where there are timestamps, those count them instead. */
 RTID_API void rtid_clock_skip(rtid_clock *clock, int32_t rows);
 
-/* The next row starts a new run. */
+/* The next row starts a new run. Rows still held for the rate now give it, however few. */
 RTID_API void rtid_clock_break(rtid_clock *clock);
 
 RTID_API void rtid_clock_walk(rtid_clock *clock, rtid_walker *walker);

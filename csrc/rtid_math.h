@@ -11,6 +11,10 @@
 #define RTID_TINY 1e-15f
 #define RTID_HUGE 1e15f
 
+/* What an update returns in place of a squared error, having changed nothing. */
+#define RTID_BAD_SAMPLE (-1.0f)
+#define RTID_DIVERGED (-2.0f)
+
 typedef union {
     float value;
     uint32_t bits;

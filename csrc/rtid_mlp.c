@@ -25,7 +25,7 @@ RTID_INLINE mlp_head mlp_head_at(const rtid_mlp *net, int weights_at, int activi
 }
 
 static mlp_head mlp_find_head(const rtid_mlp *net) {
-    const int *sizes = net->shape.sizes;
+    const int32_t *sizes = net->shape.sizes;
     int weights_at = 0, activity_at = 0;
     for (int l = 1; l < net->shape.layers - 1; l++) {
         weights_at += (sizes[l - 1] + 1) * RTID_PADDED(sizes[l]);
@@ -35,7 +35,7 @@ static mlp_head mlp_find_head(const rtid_mlp *net) {
 }
 
 RTID_API void rtid_mlp_place(rtid_mlp *net, const rtid_mlp_shape *shape, rtid_arena *arena) {
-    const int *sizes = shape->sizes, last = shape->layers - 1;
+    const int32_t *sizes = shape->sizes, last = shape->layers - 1;
     int bypassed = shape->bypass && last > 1 ? sizes[0] : 0, neurons = 0;
     int padded = sizes[last] * (RTID_PADDED(sizes[last - 1]) + RTID_PADDED(bypassed) + 8);
     net->shape = *shape;
@@ -53,7 +53,7 @@ RTID_API void rtid_mlp_place(rtid_mlp *net, const rtid_mlp_shape *shape, rtid_ar
 }
 
 RTID_API void rtid_mlp_randomize(rtid_mlp *net, uint32_t *random) {
-    const int *sizes = net->shape.sizes;
+    const int32_t *sizes = net->shape.sizes;
     float *row = net->weights;
     mlp_head head = mlp_find_head(net);
     for (int l = 1; l < net->shape.layers - 1; l++) {
@@ -94,7 +94,7 @@ RTID_INLINE void mlp_forward_block(const rtid_mlp *net, const float *weights, co
 }
 
 RTID_INLINE mlp_head mlp_forward(rtid_mlp *net, const float *input) {
-    const int *sizes = net->shape.sizes;
+    const int32_t *sizes = net->shape.sizes;
     int weights_at = 0, activity_at = 0;
     for (int i = 0; i < sizes[0]; i++) net->activity[i] = rtid_flush(input[i], RTID_TINY);
     for (int l = 1; l < net->shape.layers - 1; l++) {
@@ -176,7 +176,7 @@ RTID_INLINE void mlp_backward(rtid_mlp *net, mlp_head head, int learn) {
 RTID_API void rtid_mlp_forward(rtid_mlp *net, const float *input) { mlp_forward(net, input); }
 
 RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *target, float step) {
-    const int *sizes = net->shape.sizes;
+    const int32_t *sizes = net->shape.sizes;
     float squared = 0.0f;
     if (!rtid_all_usable(input, sizes[0]) || !rtid_all_usable(target, sizes[net->shape.layers - 1]))
         return RTID_BAD_SAMPLE;
@@ -192,8 +192,14 @@ RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *
     return squared;
 }
 
+RTID_API void rtid_mlp_correct(rtid_mlp *net, const float *steps) {
+    mlp_head head = mlp_find_head(net);
+    rtid_copy(net->output_delta, steps, head.outputs);
+    mlp_backward(net, head, LAYER_LEARN);
+}
+
 RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed) {
-    const int *sizes = net->shape.sizes;
+    const int32_t *sizes = net->shape.sizes;
     const float *activity = net->activity, *delta = net->deltas;
     mlp_head head = mlp_find_head(net);
     rtid_copy(net->output_delta, blend, head.outputs);
@@ -213,7 +219,7 @@ RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed
 }
 
 RTID_API void rtid_mlp_add(rtid_mlp *net, float scale, const float *packed) {
-    const int *sizes = net->shape.sizes;
+    const int32_t *sizes = net->shape.sizes;
     float *row = net->weights;
     mlp_head head = mlp_find_head(net);
     for (int l = 1; l < net->shape.layers - 1; l++)
@@ -227,7 +233,7 @@ RTID_API void rtid_mlp_add(rtid_mlp *net, float scale, const float *packed) {
 }
 
 RTID_API void rtid_mlp_walk(rtid_mlp *net, rtid_walker *walker) {
-    const int *sizes = net->shape.sizes;
+    const int32_t *sizes = net->shape.sizes;
     float *row = net->weights;
     mlp_head head = mlp_find_head(net);
     for (int l = 1; l < net->shape.layers - 1; l++)

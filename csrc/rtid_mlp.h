@@ -15,7 +15,7 @@ enum { RTID_TANH, RTID_LOGISTIC, RTID_LINEAR };
 
 typedef struct {
     int layers; /* counts the inputs and the outputs, so at least 2 */
-    const int *sizes;
+    const int32_t *sizes;
     int hidden_unit, output_unit;
     float slope; /* a unit is tanh(slope * x) or 1 / (1 + exp(-slope * x)) */
     int bypass;  /* adds a linear path from the inputs to the output neurons */
@@ -40,9 +40,10 @@ RTID_API void rtid_mlp_forward(rtid_mlp *net, const float *input);
 
 /* One step of plain gradient descent. Returns the squared error before it, or, having changed
  * nothing, RTID_BAD_SAMPLE or RTID_DIVERGED. */
-#define RTID_BAD_SAMPLE (-1.0f)
-#define RTID_DIVERGED (-2.0f)
 RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *target, float step);
+
+/* After a forward pass: adds the gradient of the outputs, each weighted by `steps`. */
+RTID_API void rtid_mlp_correct(rtid_mlp *net, const float *steps);
 
 /* After a forward pass: the packed gradient of the outputs, each weighted by `blend`. */
 RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed);

@@ -16,6 +16,7 @@ typedef struct {
     rtid_optimizer optimizer;
     uint32_t seed;
     float *errors;
+    rtid_noise *noises; /* for rtid_network_update; as a learner it is given them */
 } rtid_network;
 
 RTID_API void rtid_network_place(rtid_network *network, const rtid_network_config *config, rtid_arena *arena);
@@ -25,5 +26,8 @@ RTID_API void rtid_network_reset(rtid_network *network);
 RTID_API float rtid_network_update(rtid_network *network, const float *input, const float *target);
 
 RTID_API void rtid_network_walk(rtid_network *network, rtid_walker *walker);
+
+/* Its configuration is an rtid_network_config. */
+RTID_API const rtid_learner_kind *rtid_network_kind(void);
 
 #endif

@@ -9,16 +9,18 @@ enum {
     RTID_EVENT_RESTART, /* the clock went back */
     RTID_EVENT_BAD_TIME,
     RTID_EVENT_SPIKE, /* value: the channel */
+    RTID_EVENT_JUMP,  /* value: the channel */
     RTID_EVENT_STUCK, /* value: the channel */
+    RTID_EVENT_FAR, /* a sample far outside the range so far was left out */
     RTID_EVENT_RESCALE,
     RTID_EVENT_CHANGE /* value: the output */
 };
 
 /* What a model was shown, and what it said before it learned from it. */
 typedef struct {
-    float age;    /* in ticks before the newest */
-    float weight; /* 0 where the target is not to be trusted, else up to 1 */
-    int outside;  /* the features lie outside the range that the model was trained on */
+    float age;   /* in ticks before the newest */
+    int spacing; /* ticks from one example to the next */
+    int trusted;
     const float *features, *targets, *predictions; /* each null where there is none */
 } rtid_example;
 

@@ -2,31 +2,38 @@
 #ifndef RTID_OPTIMIZER_H
 #define RTID_OPTIMIZER_H
 
-#include "rtid_state.h"
-#include "rtid_vector.h"
+#include "rtid_ekf.h"
+#include "rtid_learner.h"
 
-enum { RTID_SGD };
+enum { RTID_SGD, RTID_ADAM, RTID_EKF };
 
 typedef struct {
     int kind;
     float step;
     float decay; /* after n updates the step is step / (1 + decay * n) */
     float momentum;
+    float prior; /* of the Kalman filter: each weight's variance at the start */
+    float caution; /* its noise, in variances of the error: errors repeat, and it takes them for independent */
+    float drift; /* what each weight's variance gains per update, as a share of that noise */
 } rtid_optimizer_config;
 
 typedef struct {
     rtid_optimizer_config config;
     int weights;
     int32_t updates;
-    float *gradient, *velocity;
+    float *gradient, *velocity, *energy, *change;
+    float fading[2]; /* what is left of Adam's zero start in its two means */
+    rtid_ekf ekf;
 } rtid_optimizer;
 
-RTID_API void rtid_optimizer_place(rtid_optimizer *optimizer, const rtid_optimizer_config *config,
-                                   int weights, rtid_arena *arena);
+RTID_API void rtid_optimizer_place(rtid_optimizer *optimizer, const rtid_optimizer_config *config, int weights, rtid_arena *arena);
 RTID_API void rtid_optimizer_reset(rtid_optimizer *optimizer);
 
-/* From optimizer->gradient, the direction that lowers the error. Returns the packed change. */
+/* optimizer->gradient holds the direction that lowers the error. Returns the packed change. */
 RTID_API const float *rtid_optimizer_descend(rtid_optimizer *optimizer);
+
+/* For the Kalman filter, optimizer->gradient holds one output's gradient. Returns the packed change. */
+RTID_API const float *rtid_optimizer_measure(rtid_optimizer *optimizer, float error, const rtid_noise *noise);
 
 RTID_API void rtid_optimizer_walk(rtid_optimizer *optimizer, rtid_walker *walker);
 
@@ -37,12 +44,9 @@ RTID_INLINE int rtid_optimizer_is_plain(const rtid_optimizer *optimizer) {
 
 RTID_INLINE float rtid_optimizer_step(const rtid_optimizer *optimizer) {
     const rtid_optimizer_config *config = &optimizer->config;
-    return config->decay > 0.0f ? config->step / (1.0f + config->decay * (float)optimizer->updates)
-                                : config->step;
+    return config->decay > 0.0f ? config->step / (1.0f + config->decay * (float)optimizer->updates) : config->step;
 }
 
-RTID_INLINE void rtid_optimizer_count(rtid_optimizer *optimizer) {
-    optimizer->updates += optimizer->updates < INT32_MAX;
-}
+RTID_INLINE void rtid_optimizer_count(rtid_optimizer *optimizer) { optimizer->updates += optimizer->updates < INT32_MAX; }
 
 #endif

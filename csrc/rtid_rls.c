@@ -56,8 +56,12 @@ static void rls_back_substitute(const rtid_rls *rls, float *x) {
 }
 
 RTID_API void rtid_rls_solve(const rtid_rls *rls, int target, float *estimate) {
-    for (int i = 0; i < rls->terms; i++) estimate[i] = rls->rows[i * rls->stride + rls->terms + target];
-    rls_back_substitute(rls, estimate);
+    rtid_fill(estimate, 0.0f, rls->stride);
+    for (int i = rls->terms - 1; i >= 0; i--) {
+        const float *u = rls->rows + i * rls->stride;
+        int first = (i + 1) & ~7;
+        estimate[i] = rtid_flush(u[rls->terms + target] - rtid_dot(u + first, estimate + first, rls->stride - first), 1e-25f);
+    }
 }
 
 RTID_API void rtid_rls_row(const rtid_rls *rls, int i, float *row) {

@@ -27,6 +27,7 @@ RTID_API void rtid_rls_reset(rtid_rls *rls, float prior_information);
  * this row brings to it, so without excitation nothing is forgotten and nothing winds up. */
 RTID_API void rtid_rls_update(rtid_rls *rls, float *row, float weight, float forgetting);
 
+/* `estimate` has room for a whole row. */
 RTID_API void rtid_rls_solve(const rtid_rls *rls, int target, float *estimate);
 
 /* Writes row i of [U z]. These rows, weighted by D, stand for all the data seen. */

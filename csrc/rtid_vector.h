@@ -36,6 +36,17 @@ RTID_INLINE void rtid_add_scaled(float *to, float scale, const float *from, int 
         v8_store(to + i, v8_add_product(v8_load(to + i), v8_all(scale), v8_load(from + i)));
 }
 
+/* Moves a history, newest first, along by one. Written so that no compiler calls memmove for it. */
+RTID_INLINE void rtid_shift_in(float *history, int count, float newest) {
+#ifdef RTID_WIDE
+    for (; count > 8; count -= 8) v8_store(history + count - 8, v8_load(history + count - 9));
+#endif
+    for (int i = 0; i < count; i++) {
+        float older = history[i];
+        history[i] = newest, newest = older;
+    }
+}
+
 RTID_INLINE void rtid_fill(float *to, float value, int count) {
     for (int i = 0; i < count; i++) to[i] = value;
 }

@@ -6,4 +6,4 @@ cdef class Arena:
     cdef void *block
 
     cdef rtid_arena *measure(self) noexcept
-    cdef rtid_arena *allocate(self) except NULL
+    cdef rtid_arena *allocate(self, size_t most_bytes) except NULL

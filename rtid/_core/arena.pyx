@@ -2,6 +2,8 @@
 
 from libc.stdlib cimport calloc, free
 
+from rtid.errors import InputError
+
 cdef size_t CACHE_LINE = 64
 
 
@@ -13,7 +15,12 @@ cdef class Arena:
         self.arena.used = 0
         return &self.arena
 
-    cdef rtid_arena *allocate(self) except NULL:
+    cdef rtid_arena *allocate(self, size_t most_bytes) except NULL:
+        if self.arena.used > most_bytes:
+            raise InputError(
+                f"This model needs {self.arena.used >> 20} MB, and the limit is {most_bytes >> 20} MB.\n"
+                "Try: fewer units, lags or terms, or a lighter learner such as adam"
+            )
         if self.block:
             raise RuntimeError("a kernel already lives in this arena")
         self.block = calloc(self.arena.used + CACHE_LINE, 1)

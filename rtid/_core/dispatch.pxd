@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 cdef extern from "kernel_list.h" nogil:
@@ -10,12 +10,13 @@ cdef extern from "kernel_list.h" nogil:
         RTID_FLOAT, RTID_DOUBLE, RTID_INT, RTID_BITS, RTID_COUNTER
         RTID_LASTING, RTID_LEARNED, RTID_RUNNING
         RTID_TANH, RTID_LOGISTIC, RTID_LINEAR
-        RTID_SGD
+        RTID_COUNT, RTID_TOTALS
         RTID_MOST_LAYERS
 
     const float RTID_HUGE, RTID_BAD_SAMPLE, RTID_DIVERGED
     const uint32_t RTID_HASH_START
     int RTID_PACKED_ROOM(int count)
+    bint rtid_all_usable(const float *values, int count)
 
     ctypedef struct rtid_field:
         const char *name
@@ -31,7 +32,7 @@ cdef extern from "kernel_list.h" nogil:
 
     ctypedef struct rtid_mlp_shape:
         int layers
-        const int *sizes
+        const int32_t *sizes
         int hidden_unit, output_unit
         float slope
         int bypass
@@ -42,7 +43,7 @@ cdef extern from "kernel_list.h" nogil:
 
     ctypedef struct rtid_optimizer_config:
         int kind
-        float step, decay, momentum
+        float step, decay, momentum, prior, caution, drift
 
     ctypedef struct rtid_network_config:
         rtid_mlp_shape shape
@@ -52,14 +53,131 @@ cdef extern from "kernel_list.h" nogil:
     ctypedef struct rtid_network:
         rtid_mlp mlp
 
+    ctypedef struct rtid_least_squares_config:
+        int terms
+        float forgetting
+
+    ctypedef struct rtid_least_squares:
+        pass
+
+    ctypedef struct rtid_example:
+        float age
+        int spacing, trusted
+        const float *features
+        const float *targets
+        const float *predictions
+
+    ctypedef struct rtid_observer:
+        void (*event)(rtid_observer *, int, double) noexcept nogil
+        void (*tick)(rtid_observer *, double, int) noexcept nogil
+        void (*example)(rtid_observer *, const rtid_example *) noexcept nogil
+        void *context
+
+    ctypedef struct rtid_clock_config:
+        int channels, stepped
+        uint32_t angles
+        double rate
+
+    ctypedef struct rtid_counts:
+        int64_t samples, rejected, missing, restarts, ticks
+
+    ctypedef struct rtid_clock:
+        rtid_counts counts
+        double rate, time
+        int64_t rows
+        float *step
+
+    ctypedef struct rtid_score:
+        double *totals
+
+    ctypedef struct rtid_model_kind:
+        pass
+
+    ctypedef struct rtid_learner_kind:
+        pass
+
+    ctypedef struct rtid_identifier_config:
+        rtid_clock_config clock
+        int outputs
+        const rtid_model_kind *(*kind)() noexcept nogil
+        const void *model
+
+    ctypedef struct rtid_identifier:
+        rtid_clock clock
+        rtid_observer observer
+        void *model
+        rtid_score *scores
+        int outputs, started
+        int32_t frozen, free_run
+
+    ctypedef struct rtid_program:
+        int variables, constant_count, length
+        const float *constants
+        const int32_t *code
+
+    ctypedef struct rtid_physical_config:
+        int axes, parameters, from_velocity, knows_inertia
+        float bandwidth, memory
+        rtid_program program
+        const int32_t *layout
+        const int32_t *traits
+
+    ctypedef struct rtid_band:
+        float cutoff
+
+    ctypedef struct rtid_physical:
+        const rtid_physical_config *config
+        rtid_band *bands
+        int32_t undefined
+
+    ctypedef struct rtid_estimate:
+        float value, half_width
+        int verdict
+
+    ctypedef struct rtid_axis_fit:
+        float count, input, acceleration, residual, inertia, noise
+
+    ctypedef struct rtid_series_config:
+        int inputs, outputs, degree, terms, factors
+        const int32_t *products
+
+    ctypedef struct rtid_regression_config:
+        int features, targets, replays, passes, patience
+        float growth
+        uint32_t seed
+        const rtid_learner_kind *(*kind)() noexcept nogil
+        const void *learner
+
+    ctypedef struct rtid_lagged_config:
+        int inputs, outputs, lags
+        rtid_regression_config regression
+
     ctypedef struct rtid_kernels:
         const char *name
-        void mlp_forward(rtid_mlp *, const float *)
-        void mlp_gradient(rtid_mlp *, const float *, float *)
-        void network_place(rtid_network *, const rtid_network_config *, rtid_arena *)
-        void network_reset(rtid_network *)
-        float network_update(rtid_network *, const float *, const float *)
-        void network_walk(rtid_network *, rtid_walker *)
+        void mlp_forward(rtid_mlp *, const float *) nogil
+        void mlp_gradient(rtid_mlp *, const float *, float *) nogil
+        void network_place(rtid_network *, const rtid_network_config *, rtid_arena *) nogil
+        void network_reset(rtid_network *) nogil
+        float network_update(rtid_network *, const float *, const float *) nogil
+        void network_walk(rtid_network *, rtid_walker *) nogil
+        void least_squares_place(rtid_least_squares *, const rtid_least_squares_config *, rtid_arena *) nogil
+        void least_squares_reset(rtid_least_squares *) nogil
+        float least_squares_update(rtid_least_squares *, const float *, const float *) nogil
+        const float *least_squares_predict(rtid_least_squares *, const float *) nogil
+        void least_squares_walk(rtid_least_squares *, rtid_walker *) nogil
+        void identifier_place(rtid_identifier *, const rtid_identifier_config *, rtid_arena *) nogil
+        void identifier_reset(rtid_identifier *) nogil
+        int identifier_update(rtid_identifier *, const double *, const double *) nogil
+        void identifier_new_run(rtid_identifier *) nogil
+        void identifier_freeze(rtid_identifier *, int) nogil
+        void identifier_walk(rtid_identifier *, rtid_walker *) nogil
+        void clock_skip(rtid_clock *, int32_t) nogil
+        int estimate_all(rtid_identifier *, rtid_estimate *) nogil
+        void estimate_axis(rtid_identifier *, int, int, rtid_axis_fit *) nogil
+        const rtid_model_kind *physical_kind() nogil
+        const rtid_model_kind *lagged_kind() nogil
+        const rtid_learner_kind *network_kind() nogil
+        const rtid_learner_kind *series_kind() nogil
 
 
 cdef const rtid_kernels *chosen_kernels() except NULL

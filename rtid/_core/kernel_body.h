@@ -3,10 +3,22 @@
 
 #include "kernel_list.h"
 
+#include "rtid_clock.c"
+#include "rtid_despiker.c"
+#include "rtid_ekf.c"
+#include "rtid_estimate.c"
+#include "rtid_identifier.c"
+#include "rtid_lagged.c"
+#include "rtid_least_squares.c"
 #include "rtid_mlp.c"
+#include "rtid_motion.c"
 #include "rtid_network.c"
 #include "rtid_optimizer.c"
+#include "rtid_physical.c"
+#include "rtid_regression.c"
+#include "rtid_reservoir.c"
 #include "rtid_rls.c"
+#include "rtid_series.c"
 
 #define RTID_KERNEL_ADDRESS(result, name, parameters) rtid_##name,
 

@@ -2,8 +2,11 @@
 #ifndef RTID_KERNEL_LIST_H
 #define RTID_KERNEL_LIST_H
 
+#include "rtid_estimate.h"
+#include "rtid_lagged.h"
+#include "rtid_least_squares.h"
 #include "rtid_network.h"
-#include "rtid_rls.h"
+#include "rtid_series.h"
 
 /* X(result, name without its rtid_ prefix, parameters) */
 /* clang-format off */
@@ -13,7 +16,25 @@
     X(void, network_place, (rtid_network *, const rtid_network_config *, rtid_arena *)) \
     X(void, network_reset, (rtid_network *)) \
     X(float, network_update, (rtid_network *, const float *, const float *)) \
-    X(void, network_walk, (rtid_network *, rtid_walker *))
+    X(void, network_walk, (rtid_network *, rtid_walker *)) \
+    X(void, least_squares_place, (rtid_least_squares *, const rtid_least_squares_config *, rtid_arena *)) \
+    X(void, least_squares_reset, (rtid_least_squares *)) \
+    X(float, least_squares_update, (rtid_least_squares *, const float *, const float *)) \
+    X(const float *, least_squares_predict, (rtid_least_squares *, const float *)) \
+    X(void, least_squares_walk, (rtid_least_squares *, rtid_walker *)) \
+    X(void, identifier_place, (rtid_identifier *, const rtid_identifier_config *, rtid_arena *)) \
+    X(void, identifier_reset, (rtid_identifier *)) \
+    X(int, identifier_update, (rtid_identifier *, const double *, const double *)) \
+    X(void, identifier_new_run, (rtid_identifier *)) \
+    X(void, identifier_freeze, (rtid_identifier *, int)) \
+    X(void, identifier_walk, (rtid_identifier *, rtid_walker *)) \
+    X(void, clock_skip, (rtid_clock *, int32_t)) \
+    X(int, estimate_all, (rtid_identifier *, rtid_estimate *)) \
+    X(void, estimate_axis, (rtid_identifier *, int, int, rtid_axis_fit *)) \
+    X(const rtid_model_kind *, physical_kind, (void)) \
+    X(const rtid_model_kind *, lagged_kind, (void)) \
+    X(const rtid_learner_kind *, network_kind, (void)) \
+    X(const rtid_learner_kind *, series_kind, (void))
 /* clang-format on */
 
 #define RTID_KERNEL_POINTER(result, name, parameters) result(*name) parameters;

@@ -58,8 +58,11 @@ cdef void visit_field(rtid_walker *walker, const rtid_field *field) noexcept wit
 
 cdef class Dumper(Visitor):
     cdef dict found
+    cdef bint lasting_only
 
     cdef int visit(self, const rtid_field *field) except -1:
+        if self.lasting_only and field.role != RTID_LASTING:
+            return 0
         name, dtype = field.name.decode(), DTYPES[field.type]
         role, first_dtype, data = self.found.setdefault(name, (field.role, dtype, bytearray()))
         if (role, first_dtype) != (field.role, dtype):
@@ -150,10 +153,10 @@ cdef class Stateful:
         self.walk(&walker)
         return f"{digest:08x}"
 
-    def _dump(self):
+    def _dump(self, lasting_only=False):
         """The state as {name: (role, array)}. Repeated visits of one name are joined."""
         cdef Dumper dumper = Dumper()
-        dumper.found = {}
+        dumper.found, dumper.lasting_only = {}, lasting_only
         dumper.run(self)
         return {
             name: (role, np.frombuffer(data, dtype)) for name, (role, dtype, data) in dumper.found.items()

@@ -1,0 +1,45 @@
+/* A 4th-order Butterworth low-pass over many channels, as two state-variable sections.
+ * Unlike a direct form, these keep their gain in float32 at a thousandth of the rate. */
+#ifndef RTID_FILTER_H
+#define RTID_FILTER_H
+
+#include "rtid_vector.h"
+
+/* Floats of state for each channel. */
+#define RTID_FILTER_STATES 4
+
+typedef struct {
+    float gains[2][3];
+} rtid_filter;
+
+/* `cutoff` is a share of the rate, under a half. */
+RTID_PRIVATE void rtid_filter_design(rtid_filter *filter, float cutoff) {
+    float g = rtid_sin(RTID_PI * cutoff) / rtid_cos(RTID_PI * cutoff);
+    for (int i = 0; i < 2; i++) {
+        float *gains = filter->gains[i];
+        gains[0] = 1.0f / (1.0f + g * (g + (i ? 0.765366865f : 1.84775907f)));
+        gains[1] = g * gains[0];
+        gains[2] = g * gains[1];
+    }
+}
+
+RTID_INLINE v8 filter_section(const float *gains, float *band_state, float *low_state, v8 input) {
+    v8 band = v8_load(band_state), low = v8_load(low_state), rest = v8_sub(input, low);
+    v8 new_band = v8_add_product(v8_mul(v8_all(gains[0]), band), v8_all(gains[1]), rest);
+    v8 rise = v8_add_product(v8_mul(v8_all(gains[1]), band), v8_all(gains[2]), rest), output = v8_add(low, rise);
+    v8_store(band_state, v8_flush(v8_sub(v8_add(new_band, new_band), band), 1e-22f));
+    v8_store(low_state, v8_flush(v8_add(output, rise), 1e-22f));
+    return output;
+}
+
+/* `states` holds four rows of `padded` floats. */
+RTID_INLINE void rtid_filter_run(const rtid_filter *filter, float *states, const float *input, float *output,
+                                 int padded) {
+    for (int i = 0; i < padded; i += 8) {
+        float *state = states + i;
+        v8 half_way = filter_section(filter->gains[0], state, state + padded, v8_load(input + i));
+        v8_store(output + i, filter_section(filter->gains[1], state + 2 * padded, state + 3 * padded, half_way));
+    }
+}
+
+#endif

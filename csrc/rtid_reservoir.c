@@ -1,0 +1,157 @@
+#include "rtid_reservoir.h"
+
+#define RESERVOIR_FIRST 16
+#define RESERVOIR_SURVEY 128
+#define RESERVOIR_MEMORY 1024 /* it never counts more samples than this, so that old ones age out */
+#define RESERVOIR_STEP 0.1f   /* how far the scaled features must move to be new */
+#define RESERVOIR_TAIL (RTID_RESERVOIR / 20 + 1)
+#define RESERVOIR_CHECK 16
+#define RESERVOIR_CONSTANT 1e14f /* the gain of a channel that has not varied: any change is far */
+
+RTID_API void rtid_reservoir_place(rtid_reservoir *reservoir, int features, int targets, float growth, int patience, rtid_arena *arena) {
+    int channels = features + targets;
+    reservoir->features = features, reservoir->channels = channels;
+    reservoir->growth = growth, reservoir->patience = patience;
+    reservoir->centre = rtid_take_floats(arena, channels);
+    reservoir->gain = rtid_take_floats(arena, channels);
+    reservoir->samples = rtid_take_floats(arena, RTID_RESERVOIR * channels);
+    reservoir->latest = rtid_take_floats(arena, features);
+    reservoir->ranges = rtid_take_floats(arena, 2 * channels);
+}
+
+RTID_API void rtid_reservoir_reset(rtid_reservoir *reservoir, uint32_t seed) {
+    rtid_fill(reservoir->centre, 0.0f, reservoir->channels);
+    rtid_fill(reservoir->gain, RESERVOIR_CONSTANT, reservoir->channels);
+    rtid_fill(reservoir->latest, 0.0f, reservoir->features);
+    reservoir->scaled = reservoir->settled = reservoir->kept = reservoir->seen = reservoir->unchecked = reservoir->far_run = 0;
+    reservoir->random = seed ^ 0x5BD1E995u;
+}
+
+RTID_API int rtid_reservoir_scale(const rtid_reservoir *reservoir, const float *sample, int count, float *scaled) {
+    int far = 0;
+    for (int i = 0; i < count; i++) {
+        float value = (sample[i] - reservoir->centre[i]) * reservoir->gain[i];
+        far |= !(rtid_abs(value) < RTID_FAR);
+        scaled[i] = rtid_flush(rtid_clamp(value, -RTID_FAR, RTID_FAR), 1e-9f);
+    }
+    return far;
+}
+
+RTID_INLINE float reservoir_distance(const rtid_reservoir *reservoir, const float *a, const float *b) {
+    float squared = 0.0f;
+    for (int i = 0; i < reservoir->features; i++)
+        squared += rtid_square(rtid_clamp(rtid_abs(a[i] - b[i]) * reservoir->gain[i], 1e-9f, 1e9f));
+    return squared;
+}
+
+RTID_API float rtid_reservoir_nearest(const rtid_reservoir *reservoir, const float *features, int except, int among, float enough) {
+    float nearest = RTID_HUGE;
+    for (int i = 0; i < among && nearest >= enough; i++)
+        if (i != except) nearest = rtid_min(nearest, reservoir_distance(reservoir, features, rtid_reservoir_sample(reservoir, i)));
+    return nearest;
+}
+
+/* The value that `rank` others lie beyond, on the side that `side` points to. */
+static float reservoir_extreme(const rtid_reservoir *reservoir, int channel, float side, int rank) {
+    float tail[RESERVOIR_TAIL + 1];
+    rtid_fill(tail, -RTID_HUGE, rank + 1);
+    for (int i = 0; i < reservoir->kept; i++) {
+        float value = side * rtid_reservoir_sample(reservoir, i)[channel];
+        for (int j = value > tail[rank] ? 0 : rank + 1; j <= rank; j++) {
+            float less = rtid_min(tail[j], value);
+            tail[j] = rtid_max(tail[j], value), value = less;
+        }
+    }
+    return side * tail[rank];
+}
+
+/* Returns whether a channel has outgrown its scaling. */
+static int reservoir_measure(rtid_reservoir *reservoir) {
+    int outgrown = 0, rank = rtid_more(reservoir->kept / 20, 1);
+    for (int i = 0; i < reservoir->channels; i++) {
+        float low = reservoir_extreme(reservoir, i, -1.0f, rank), high = reservoir_extreme(reservoir, i, 1.0f, rank);
+        float centre = reservoir->centre[i];
+        reservoir->ranges[2 * i] = low, reservoir->ranges[2 * i + 1] = high;
+        outgrown |= rtid_max(high - centre, centre - low) * reservoir->gain[i] > reservoir->growth;
+    }
+    return outgrown;
+}
+
+/* Samples that differed at the old scale may be one point at the new, such as the noise of a long rest. */
+static void reservoir_thin(rtid_reservoir *reservoir) {
+    const float close = rtid_square(0.25f * RESERVOIR_STEP);
+    int kept = 0;
+    for (int i = 0; i < reservoir->kept; i++) {
+        const float *sample = rtid_reservoir_sample(reservoir, i);
+        if (rtid_reservoir_nearest(reservoir, sample, -1, kept, close) < close) continue;
+        float *to = rtid_reservoir_sample(reservoir, kept++);
+        for (int j = 0; to != sample && j < reservoir->channels; j++) to[j] = rtid_flush(sample[j], 1e-30f);
+    }
+    reservoir->seen = reservoir->kept = kept;
+}
+
+static void reservoir_rescale(rtid_reservoir *reservoir) {
+    for (int i = 0; i < reservoir->channels; i++) {
+        float low = reservoir->ranges[2 * i], high = reservoir->ranges[2 * i + 1];
+        if (reservoir->settled && reservoir->gain[i] < RESERVOIR_CONSTANT) {
+            low = rtid_min(low, rtid_reservoir_unscale(reservoir, i, -1.0f));
+            high = rtid_max(high, rtid_reservoir_unscale(reservoir, i, 1.0f));
+        }
+        reservoir->centre[i] = 0.5f * (low + high);
+        reservoir->gain[i] = high - low > 2.0f / RESERVOIR_CONSTANT ? 2.0f / (high - low) : RESERVOIR_CONSTANT;
+    }
+    reservoir->scaled = 1;
+    if (reservoir->settled) reservoir_thin(reservoir);
+}
+
+static int reservoir_keep(rtid_reservoir *reservoir, const float *sample) {
+    reservoir->seen += reservoir->seen < RESERVOIR_MEMORY;
+    int at = reservoir->kept < RTID_RESERVOIR ? reservoir->kept++ : rtid_random_below(&reservoir->random, reservoir->seen);
+    if (at >= RTID_RESERVOIR) return 0;
+    rtid_copy(rtid_reservoir_sample(reservoir, at), sample, reservoir->channels);
+    return 1;
+}
+
+/* Returns whether the scaling changed. */
+static int reservoir_review(rtid_reservoir *reservoir, int stands_out) {
+    int kept = reservoir->kept;
+    if (!reservoir->settled) {
+        if (kept < RESERVOIR_FIRST || kept & (kept - 1)) return 0;
+        reservoir_measure(reservoir);
+        reservoir_rescale(reservoir);
+        reservoir->settled = kept >= RESERVOIR_SURVEY;
+        return 1;
+    }
+    reservoir->unchecked += stands_out;
+    if (reservoir->unchecked < RESERVOIR_CHECK / 4) return 0;
+    reservoir->unchecked = 0;
+    if (kept < RESERVOIR_FIRST || !reservoir_measure(reservoir)) return 0;
+    reservoir_rescale(reservoir);
+    return 1;
+}
+
+RTID_API int rtid_reservoir_offer(rtid_reservoir *reservoir, const float *sample, float *scaled) {
+    int far = rtid_reservoir_scale(reservoir, sample, reservoir->channels, scaled), stands_out = 0;
+    /* It leaks, because a large swing passes through the old range twice a cycle. */
+    reservoir->far_run = far ? rtid_fewer(reservoir->far_run + 1, 2 * reservoir->patience) : rtid_more(reservoir->far_run - 1, 0);
+    if (far && reservoir->scaled && reservoir->far_run <= reservoir->patience) return RTID_IS_FAR;
+    if (reservoir->kept && reservoir_distance(reservoir, sample, reservoir->latest) < RESERVOIR_STEP * RESERVOIR_STEP) return far;
+    rtid_copy(reservoir->latest, sample, reservoir->features);
+    for (int i = 0; i < reservoir->channels; i++) stands_out |= rtid_abs(scaled[i]) > reservoir->growth;
+    if (!reservoir_keep(reservoir, sample) || !reservoir_review(reservoir, stands_out)) return RTID_IS_NEW | far;
+    return RTID_IS_NEW | RTID_RESCALED | rtid_reservoir_scale(reservoir, sample, reservoir->channels, scaled);
+}
+
+RTID_API void rtid_reservoir_walk(rtid_reservoir *reservoir, rtid_walker *walker) {
+    rtid_walk_floats(walker, "centre", RTID_LASTING, reservoir->centre, reservoir->channels);
+    rtid_walk_floats(walker, "gain", RTID_LASTING, reservoir->gain, reservoir->channels);
+    rtid_walk_int(walker, "scaled", RTID_LASTING, &reservoir->scaled, 0, 1);
+    rtid_walk_int(walker, "settled", RTID_LASTING, &reservoir->settled, 0, 1);
+    rtid_walk_int(walker, "kept", RTID_LEARNED, &reservoir->kept, 0, RTID_RESERVOIR);
+    rtid_walk_floats(walker, "reservoir", RTID_LEARNED, reservoir->samples, reservoir->kept * reservoir->channels);
+    rtid_walk_int(walker, "seen", RTID_LEARNED, &reservoir->seen, 0, RESERVOIR_MEMORY);
+    rtid_walk(walker, "random", RTID_LEARNED, RTID_BITS, &reservoir->random, 1);
+    rtid_walk_int(walker, "unchecked", RTID_RUNNING, &reservoir->unchecked, 0, RESERVOIR_CHECK);
+    rtid_walk_int(walker, "far_run", RTID_RUNNING, &reservoir->far_run, 0, 2 * reservoir->patience);
+    rtid_walk_floats(walker, "latest", RTID_RUNNING, reservoir->latest, reservoir->features);
+}

@@ -1,0 +1,227 @@
+"""Learners on the caller's own numbers: no clock, no scaling, and as little as possible per call."""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport NAN
+from libc.string cimport memcpy
+
+from rtid._core.configs cimport Configs
+from rtid._core.dispatch cimport *
+from rtid._core.state cimport Stateful
+
+import numpy as np
+
+from rtid.errors import InputError
+
+cnp.import_array()
+
+ctypedef float (*update_function)(void *, const float *, const float *) noexcept nogil
+
+
+cdef inline const float *direct(object values, Py_ssize_t count) noexcept:
+    """The data of a contiguous float32 vector of this length, or null for anything else."""
+    if type(values) is not cnp.ndarray:
+        return NULL
+    cdef cnp.ndarray array = <cnp.ndarray>values
+    if (
+        cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT32
+        and cnp.PyArray_NDIM(array) == 1
+        and cnp.PyArray_DIM(array, 0) == count
+        and cnp.PyArray_ISCARRAY_RO(array)
+    ):
+        return <const float *>cnp.PyArray_DATA(array)
+    return NULL
+
+
+cdef as_floats(values, str name):
+    try:
+        if np.iscomplexobj(values) or values is None:
+            raise TypeError("they are not real")
+        with np.errstate(over="ignore"):  # the kernel rejects what overflows
+            return np.require(values, np.float32, "CAE")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold numbers: {error}.\nTry: an array of floats") from None
+
+
+cdef const float *converted(values, Py_ssize_t count, float *room, str name) except NULL:
+    if count == 1 and isinstance(values, (float, np.floating)):
+        room[0] = values
+        return room
+    cdef cnp.ndarray array = as_floats(values, name)
+    if array.size != count:
+        raise InputError(
+            f"{name} must have {count} values, not {array.size}.\n"
+            "Try: one sample at a time, or update_many for a block"
+        )
+    memcpy(room, cnp.PyArray_DATA(array), count * sizeof(float))
+    return room
+
+
+cdef as_rows(values, Py_ssize_t width, str name):
+    array = as_floats(values, name)
+    if array.ndim < 2 and (width == 1 or not array.size):
+        return array.reshape(-1, width)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise InputError(
+            f"{name} must have the shape (samples, {width}), not {array.shape}.\nTry: one row per sample"
+        )
+    return array
+
+
+cdef class Bare(Stateful):
+    cdef Configs configs
+    cdef void *learner
+    cdef update_function learn
+    cdef Py_ssize_t inputs, outputs
+    cdef float *room
+    cdef readonly long long rejected
+
+    cdef int start(self, void *learner, update_function learn, int inputs, int outputs) except -1:
+        self.learner, self.learn, self.inputs, self.outputs = learner, learn, inputs, outputs
+        self.room = <float *>self.configs.keep((inputs + outputs) * sizeof(float))
+        self.placed = True
+        return 0
+
+    cdef const float *forward(self, const float *x) noexcept nogil:
+        return NULL
+
+    cdef float refuse(self, float code) except -1:
+        if code == RTID_DIVERGED:
+            raise InputError(
+                "The network has diverged: its output is no longer finite.\n"
+                "Try: reset(), then inputs and targets scaled to about ±1, or a smaller learning_rate"
+            )
+        self.rejected += 1
+        return NAN
+
+    def update(self, x, y):
+        """Learns one sample, and returns its squared error before the update.
+
+        A sample that is not finite changes nothing: it returns NaN and adds one to `rejected`.
+        """
+        if self.busy or not self.placed:
+            self.check_idle()
+        cdef const float *inputs = direct(x, self.inputs)
+        cdef const float *targets = direct(y, self.outputs)
+        if not targets:
+            targets = converted(y, self.outputs, self.room + self.inputs, "y")
+        if not inputs:
+            inputs = converted(x, self.inputs, self.room, "x")
+        cdef float squared = self.learn(self.learner, inputs, targets)
+        return squared if squared >= 0 else self.refuse(squared)
+
+    @cython.boundscheck(False)
+    def update_many(self, X, Y):
+        """Gives the same bits as `update` on each row, without the GIL. Returns the squared errors."""
+        self.check_idle()
+        cdef const float[:, ::1] inputs = as_rows(X, self.inputs, "X")
+        cdef const float[:, ::1] targets = as_rows(Y, self.outputs, "Y")
+        if inputs.shape[0] != targets.shape[0]:
+            raise InputError(
+                f"X has {inputs.shape[0]} rows and Y has {targets.shape[0]}.\nTry: one row of each per sample"
+            )
+        errors = np.empty(inputs.shape[0], np.float32)
+        cdef float[::1] squared = errors
+        cdef float code = 0
+        cdef Py_ssize_t i
+        self.check_idle()
+        self.busy = True
+        with nogil:
+            for i in range(inputs.shape[0]):
+                code = squared[i] = self.learn(self.learner, &inputs[i, 0], &targets[i, 0])
+                if code < 0:
+                    if code == RTID_DIVERGED:
+                        break
+                    squared[i] = NAN
+                    self.rejected += 1
+        self.busy = False
+        if code == RTID_DIVERGED:
+            self.refuse(code)
+        return errors
+
+    @cython.boundscheck(False)
+    def predict(self, X):
+        """(samples, inputs) to (samples, outputs), or one sample to its outputs. NaN gives NaN."""
+        self.check_idle()
+        X = as_floats(X, "X")
+        single = X.ndim == 1 and len(X) == self.inputs and self.inputs > 1
+        cdef const float[:, ::1] inputs = as_rows(X[None] if single else X, self.inputs, "X")
+        predictions = np.full((inputs.shape[0], self.outputs), np.nan, np.float32)
+        cdef float[:, ::1] outputs = predictions
+        cdef Py_ssize_t i
+        self.check_idle()
+        self.busy = True
+        with nogil:
+            for i in range(inputs.shape[0]):
+                if rtid_all_usable(&inputs[i, 0], self.inputs):
+                    memcpy(&outputs[i, 0], self.forward(&inputs[i, 0]), self.outputs * sizeof(float))
+        self.busy = False
+        return predictions[0] if single else predictions
+
+
+cdef class Network(Bare):
+    cdef rtid_network network
+
+    def __init__(self, dict config, size_t most_bytes):
+        self.configs = Configs()
+        cdef rtid_network_config *placed = self.configs.network(config)
+        self.kernels.network_place(&self.network, placed, self.memory.measure())
+        self.kernels.network_place(&self.network, placed, self.memory.allocate(most_bytes))
+        self.kernels.network_reset(&self.network)
+        sizes = config["shape"]["sizes"]
+        self.start(&self.network, <update_function>self.kernels.network_update, sizes[0], sizes[-1])
+
+    cdef void walk(self, rtid_walker *walker) noexcept:
+        self.kernels.network_walk(&self.network, walker)
+
+    cdef const float *forward(self, const float *x) noexcept nogil:
+        self.kernels.mlp_forward(&self.network.mlp, x)
+        return self.network.mlp.output
+
+    def reset(self):
+        """Back to the first weights."""
+        self.check_idle()
+        self.kernels.network_reset(&self.network)
+        self.rejected = 0
+
+    @cython.boundscheck(False)
+    def _jacobian(self, X):
+        """The outputs' derivatives by the packed weights: (samples, outputs, weights)."""
+        self.check_idle()
+        cdef const float[:, ::1] inputs = as_rows(X, self.inputs, "X")
+        cdef Py_ssize_t i, o, count = self.network.mlp.weight_count
+        room = np.empty((inputs.shape[0], self.outputs, RTID_PACKED_ROOM(count)), np.float32)
+        cdef float[:, :, ::1] gradients = room
+        cdef const float[:, ::1] blends = np.eye(self.outputs, dtype=np.float32)
+        self.busy = True
+        with nogil:
+            for i in range(inputs.shape[0]):
+                self.kernels.mlp_forward(&self.network.mlp, &inputs[i, 0])
+                for o in range(self.outputs):
+                    self.kernels.mlp_gradient(&self.network.mlp, &blends[o, 0], &gradients[i, o, 0])
+        self.busy = False
+        return room[:, :, :count]
+
+
+cdef class LeastSquares(Bare):
+    cdef rtid_least_squares fit
+
+    def __init__(self, dict config, size_t most_bytes):
+        self.configs = Configs()
+        cdef rtid_least_squares_config placed = config
+        self.kernels.least_squares_place(&self.fit, &placed, self.memory.measure())
+        self.kernels.least_squares_place(&self.fit, &placed, self.memory.allocate(most_bytes))
+        self.kernels.least_squares_reset(&self.fit)
+        self.start(&self.fit, <update_function>self.kernels.least_squares_update, placed.terms, 1)
+
+    cdef void walk(self, rtid_walker *walker) noexcept:
+        self.kernels.least_squares_walk(&self.fit, walker)
+
+    cdef const float *forward(self, const float *x) noexcept nogil:
+        return self.kernels.least_squares_predict(&self.fit, x)
+
+    def reset(self):
+        """Forgets every sample."""
+        self.check_idle()
+        self.kernels.least_squares_reset(&self.fit)
+        self.rejected = 0

@@ -1,0 +1,74 @@
+"""Words an identifier's events, and keeps their number bounded without hiding any."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from rtid.results import Caution, Event
+
+# In the order of rtid_observer.h.
+KINDS = ("gap", "restart", "bad-time", "spike", "jump", "stuck", "out-of-range", "rescale", "change")
+LISTED = {"spike": 5, "out-of-range": 5, "rejected": 20, "bad-time": 20}
+LISTED_OTHERWISE = 200
+
+
+class Entry(msgspec.Struct, frozen=True):
+    ticks: float
+    kind: str
+    message: str
+
+
+class EventLog(msgspec.Struct):
+    entries: list[Entry] = []
+    totals: dict[str, int] = {}
+    rejected: int = 0  # lines that never became rows
+    restarts: int = 0  # that a source saw and the clock did not
+
+    def add(self, ticks: float, kind: str, message: str) -> None:
+        self.totals[kind] = self.totals.get(kind, 0) + 1
+        if self.totals[kind] <= LISTED.get(kind, LISTED_OTHERWISE):
+            self.entries.append(Entry(ticks, kind, message))
+
+    def add_reported(self, rows: NDArray[np.float64], channels: Sequence[str], outputs: Sequence[str]) -> None:
+        for code, value, ticks in rows.tolist():
+            kind = KINDS[int(code)]
+            self.add(ticks, kind, _message(kind, int(value), channels, outputs))
+
+    def events(self, rate: float | None) -> tuple[Event, ...]:
+        return tuple(
+            Event(entry.ticks / rate if rate else None, entry.kind, entry.message) for entry in self.entries
+        )
+
+    def unlisted(self) -> Iterator[Caution]:
+        listed = Counter(entry.kind for entry in self.entries)
+        for kind, total in self.totals.items():
+            if total > listed[kind]:
+                yield Caution(
+                    "many-events",
+                    f"There were {total:,} {kind} events; the first {listed[kind]} are listed.",
+                )
+
+
+def _message(kind: str, value: int, channels: Sequence[str], outputs: Sequence[str]) -> str:
+    match kind:
+        case "gap":
+            return f"{value:,} samples are missing, so a new run starts here."
+        case "restart":
+            return "The clock went back, so a new run starts here. The estimate is kept."
+        case "bad-time":
+            return f"Row {value + 1:,} has a repeated or damaged timestamp, and was left out."
+        case "spike":
+            return f"A spike in {channels[value]} was replaced by its neighbours' median."
+        case "jump":
+            return f"{channels[value]} jumped, so a new run starts here. If it wraps, give its angle unit."
+        case "stuck":
+            return f"{channels[value]} holds one value while the rig moves. Learning waits for it to recover."
+        case "out-of-range":
+            return "A sample far outside the range so far was left out."
+        case "rescale":
+            return "The motion outgrew the scaling. The model was relearned from its reservoir."
+        case _:
+            return f"The error on {outputs[value]} has grown beyond its healthy size: the rig has changed."

@@ -1,0 +1,21 @@
+"""How large a thing may be. Each is far above what a rig brings, and keeps a refusal quick."""
+
+AXES = 16
+CHANNELS = 256  # of one role
+TERMS = 256
+EXPRESSION_LENGTH = 2000
+EXPRESSION_DEPTH = 100
+POWER = 32
+TOML_BYTES = 1 << 20
+
+LAYERS = 32
+UNITS = 4096  # in one layer
+WEIGHTS = 4_000_000
+EKF_WEIGHTS = 5000  # its covariance grows with their square
+SERIES_TERMS = 2000
+DEGREE = 20
+LAGS = 50
+REPLAYS = 1000
+
+MODEL_BYTES = 128 << 20  # of a model in memory
+MODEL_FILE_BYTES = 256 << 20

@@ -1,0 +1,145 @@
+"""Words the C estimator's verdicts on a physical model: what is wrong, and what would put it right."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import sqrt
+from typing import Any
+
+from rtid.models.expression import Apply
+from rtid.models.family import Names
+from rtid.models.settings import Settings
+from rtid.models.term_table import Term, TermTable
+from rtid.results import Caution, Parameter
+
+UNEXCITED, ENTANGLED, UNCERTAIN, NO_INERTIA, IDENTIFIED, NEGLIGIBLE = range(6)  # as in rtid_estimate.h
+UNBOUNDED = 1e14
+HARMFUL_NOISE = 0.005  # of the acceleration's variance; inertia reads low by about as much
+UNEXPLAINED = 0.05  # of the input
+ENOUGH_ROWS = 20
+
+
+def fixed_parameter(term: Term, value: float) -> Parameter:
+    return Parameter(value, value, value, identified=True, fixed=True, unit=term.unit)
+
+
+def parameter(term: Term, estimate: Mapping[str, Any], moved: Sequence[bool]) -> Parameter:
+    value, half, verdict = estimate["value"], estimate["half_width"], estimate["verdict"]
+    bounded = half < UNBOUNDED
+    return Parameter(
+        None if verdict == UNEXCITED else value,
+        value - half if bounded else None,
+        value + half if bounded else None,
+        identified=verdict >= IDENTIFIED,
+        negligible=verdict == NEGLIGIBLE,
+        unit=term.unit,
+        advice=None if verdict >= IDENTIFIED else _advice(term, verdict, moved),
+    )
+
+
+def _axes(axes: Iterable[int], joint: str) -> str:
+    return f"axis {f' {joint} '.join(str(axis + 1) for axis in sorted(set(axes)))}"
+
+
+def _advice(term: Term, verdict: int, moved: Sequence[bool]) -> str:
+    own = _axes(term.axes, "or")
+    if not any(moved[axis] for axis in term.axes):
+        return f"Move {own} back and forth under its drive: it has not moved under a load yet."
+    if verdict == NO_INERTIA:
+        return f"Vary and reverse the input of {own}: so far friction alone explains it."
+    used = {name: [s.axis for s in term.signals if s.name == name] for name in ("q", "dq", "ddq", "du")}
+    sweep = f"over a wider range of positions of {_axes(used['q'], 'and')}" if used["q"] else ""
+    if used["ddq"]:
+        return f"Speed {_axes(used['ddq'], 'and')} up and slow it down harder, {sweep or 'in both directions'}."
+    if used["du"]:
+        return f"Vary the input of {own} faster, at several frequencies."
+    if any(isinstance(node, Apply) and node.operation == "sign" for node in term.expressions):
+        return f"Move {own} in both directions for longer, at low speeds as well as high."
+    if used["dq"]:
+        return f"Move {_axes(used['dq'], 'and')} at a wider range of speeds, {sweep or 'in both directions'}."
+    return f"Move {own} in both directions, {sweep or 'at several speeds'}."
+
+
+def warnings(
+    settings: Settings,
+    table: TermTable,
+    free: Sequence[Term],
+    parameters: Mapping[str, Parameter],
+    found: Mapping[str, Any],
+    names: Names,
+) -> Iterator[Caution]:
+    motions = names.get("position") or names["velocity"]
+    fits = {axis: fit for axis, fit in enumerate(found["axes"]) if fit["count"] >= ENOUGH_ROWS}
+    reversed_axes = [axis for axis, fit in fits.items() if _is_reversed(fit)]
+    for axis in reversed_axes:
+        yield Caution(
+            "reversed-sign",
+            f"{motions[axis]} accelerates against {names['input'][axis]}, so one of them is reversed. "
+            f"Try: --scale {motions[axis]}=-1, or negate the scale that it has",
+        )
+    for axis, fit in fits.items():
+        if fit["noise"] > HARMFUL_NOISE:
+            lower = "a lower --bandwidth or none, " if settings.bandwidth else ""
+            yield Caution(
+                "coarse-position",
+                f"{motions[axis]} is too coarse or noisy for this motion (its step is {fit['step']:.2g}): "
+                f"about {sqrt(fit['noise']):.0%} of the acceleration is noise, so inertia reads low. "
+                f"Try: {lower}more printed decimals, a finer encoder, or larger and faster motion",
+            )
+    if not reversed_axes:
+        yield from _impossible(free, parameters)
+        yield from _unexplained(settings, table, fits, names["input"])
+    if found["undefined"]:
+        yield Caution(
+            "undefined-term",
+            f"A term was not finite on {found['undefined']:,} rows, which were left out. "
+            "Try: a term that does not divide by a signal",
+        )
+    if settings.bandwidth and found["bandwidth"] and found["bandwidth"] < 0.999 * settings.bandwidth:
+        yield Caution(
+            "bandwidth",
+            f"This sample rate allows a bandwidth of {found['bandwidth']:.3g} Hz at most, which was used. "
+            "Try: leaving --bandwidth out",
+        )
+    if found["bandwidth"] and not any(fit["count"] for fit in found["axes"]):
+        if not any(parameters[term.name].value is not None for term in free):
+            yield Caution(
+                "no-motion",
+                "No axis has moved under an input, so the data cannot tell any parameter. "
+                "Try: check the channels, then drive the rig back and forth",
+            )
+
+
+def _inertial_share(fit: Mapping[str, float]) -> float:
+    return fit["inertia"] * fit["acceleration"] / fit["input"]
+
+
+def _is_reversed(fit: Mapping[str, float]) -> bool:
+    return _inertial_share(fit) < -max(0.02, 5 * fit["residual"] / sqrt(fit["count"]))
+
+
+def _impossible(free: Sequence[Term], parameters: Mapping[str, Parameter]) -> Iterator[Caution]:
+    negative = [term.name for term in free if term.positive and (parameters[term.name].high or 0) < 0]
+    if negative:
+        yield Caution(
+            "impossible",
+            f"{', '.join(negative)} cannot be negative. The model lacks a term, or the input is late, "
+            "wrongly scaled or on the wrong axis. Try: check the channels, or add a group with --with",
+        )
+
+
+def _unexplained(
+    settings: Settings, table: TermTable, fits: Mapping[int, Mapping[str, float]], inputs: Sequence[str]
+) -> Iterator[Caution]:
+    off = [
+        name
+        for name, group in table.groups.items()
+        if (name in settings.without_groups or not (group.default or name in settings.with_groups))
+        and len(group.terms) >= len(group.replaces)
+    ]
+    for axis, fit in fits.items():
+        if fit["residual"] ** 2 - 2 * fit["noise"] * _inertial_share(fit) ** 2 > UNEXPLAINED**2:
+            groups = f"--with {' or '.join(off)}, or " if off else ""
+            yield Caution(
+                "missing-term",
+                f"The model leaves {fit['residual']:.0%} of {inputs[axis]} unexplained, so it probably lacks "
+                f"a term, and the others may be off. Try: {groups}your own term table",
+            )
