@@ -51,7 +51,8 @@ RTID_INLINE float despiker_bend(const double *window) {
     return rtid_abs((float)((window[3] - window[4]) - (window[4] - window[5])));
 }
 
-RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, const float *steps, rtid_observer *observer) {
+RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, const float *steps,
+                                rtid_observer *observer) {
     int ready = despiker->filled == RTID_DESPIKER_WINDOW - 1, settled = despiker->seen >= DESPIKER_SETTLED;
     float pace = 1.0f / (float)(despiker->seen + 1);
     despiker->jumped = 0;
@@ -66,7 +67,9 @@ RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, con
         if (!ready) continue;
         int is_position = i < despiker->positions;
         /* A drive really can give a short pulse, so there only a large one is a spike. */
-        float floor = is_position ? 4.0f * steps[i] : despiker->seen ? 0.5f * (channel->high - channel->low) : 0.0f;
+        float floor = is_position      ? 4.0f * steps[i]
+                      : despiker->seen ? 0.5f * (channel->high - channel->low)
+                                       : 0.0f;
         float limit = rtid_max(DESPIKER_FAR * channel->roughness, floor), bend = despiker_bend(window);
         if (bend > limit) {
             if (despiker_repair(window, limit)) {

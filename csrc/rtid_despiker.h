@@ -30,7 +30,8 @@ RTID_API void rtid_despiker_reset(rtid_despiker *despiker);
 RTID_INLINE void rtid_despiker_new_run(rtid_despiker *despiker) { despiker->filled = 0; }
 
 /* Returns 1 once despiker->clean holds a delayed tick. `steps` is each position's resolution. */
-RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, const float *steps, rtid_observer *observer);
+RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, const float *steps,
+                                rtid_observer *observer);
 
 RTID_API void rtid_despiker_walk(rtid_despiker *despiker, rtid_walker *walker);
 

@@ -2,12 +2,14 @@
 
 #define EKF_TINY 1e-9f /* products of three such numbers are still normal */
 
-RTID_INLINE float *ekf_tile(const rtid_ekf *ekf, int row, int column) { return ekf->tiles + 64 * (row * (row + 1) / 2 + column); }
+RTID_INLINE float *ekf_tile(const rtid_ekf *ekf, int row, int column) {
+    return ekf->tiles + 64 * (row * (row + 1) / 2 + column);
+}
 
-RTID_API void rtid_ekf_place(rtid_ekf *ekf, int weights, float prior, rtid_arena *arena) {
+RTID_API void rtid_ekf_place(rtid_ekf *ekf, int weights, rtid_arena *arena) {
     int blocks = RTID_PADDED(weights) / 8;
     ekf->weights = weights;
-    ekf->prior = prior;
+    ekf->priors = rtid_take_floats(arena, weights);
     ekf->tiles = rtid_take_floats(arena, 32 * blocks * (blocks + 1));
     ekf->pending = rtid_take_floats(arena, 8 * blocks);
     ekf->change = rtid_take_floats(arena, weights ? 8 * blocks + 8 : 0);
@@ -17,7 +19,7 @@ RTID_API void rtid_ekf_reset(rtid_ekf *ekf) {
     int blocks = RTID_PADDED(ekf->weights) / 8;
     rtid_fill(ekf->tiles, 0.0f, 32 * blocks * (blocks + 1));
     rtid_fill(ekf->pending, 0.0f, 8 * blocks);
-    for (int i = 0; i < ekf->weights; i++) ekf_tile(ekf, i / 8, i / 8)[9 * (i % 8)] = ekf->prior;
+    for (int i = 0; i < ekf->weights; i++) ekf_tile(ekf, i / 8, i / 8)[9 * (i % 8)] = ekf->priors[i];
 }
 
 /* Applies the pending downdate, and writes P h. */
@@ -28,7 +30,8 @@ static void ekf_sweep(const rtid_ekf *ekf, const float *h, float *product) {
         v8 across[8], down = v8_all(0.0f), own_s = v8_load(s + row);
         for (int i = 0; i < 8; i++) across[i] = down;
         for (int column = 0; column < row; column += 8, tile += 64) {
-            v8 their_s = v8_load(s + column), their_h = v8_load(h + column), even = v8_load(product + column), odd = v8_all(0.0f);
+            v8 their_s = v8_load(s + column), their_h = v8_load(h + column), even = v8_load(product + column),
+               odd = v8_all(0.0f);
             RTID_UNROLL
             for (int i = 0; i < 8; i++) {
                 v8 p = v8_sub(v8_load(tile + 8 * i), v8_mul(v8_all(s[row + i]), their_s));
@@ -55,8 +58,8 @@ RTID_API const float *rtid_ekf_update(rtid_ekf *ekf, float *gradient, float erro
     for (int i = 0; i < padded; i += 8) v8_store(gradient + i, v8_flush(v8_load(gradient + i), EKF_TINY));
     for (int block = 0; 8 * block < ekf->weights; block++) {
         float *diagonal = ekf_tile(ekf, block, block);
-        for (int i = rtid_fewer(ekf->weights - 8 * block, 8); i > 0; i--, diagonal += 9)
-            *diagonal += *diagonal < ekf->prior ? drift : 0.0f;
+        for (int i = 8 * block; i < rtid_fewer(ekf->weights, 8 * block + 8); i++, diagonal += 9)
+            *diagonal += *diagonal < ekf->priors[i] ? drift * ekf->priors[i] : 0.0f;
     }
     ekf_sweep(ekf, gradient, ekf->change);
     float spread = rtid_dot(gradient, ekf->change, padded);

@@ -26,11 +26,13 @@ typedef struct {
     float residual;            /* as a share of the input */
     float inertia;             /* what the axis's own fit makes of its acceleration */
     float noise;               /* the share of the acceleration's variance that is position noise */
+    float coarseness; /* the position's step, over the usual travel within which a direction is sought */
 } rtid_axis_fit;
 
 RTID_API void rtid_estimate_place(rtid_physical *model, rtid_arena *arena);
 
-/* The highest band whose relative residual is within 1.2 times the smallest. */
+/* The highest band whose relative residual is within 1.2 times the smallest. From there it goes higher
+ * while the residual stays small and grows more slowly than noise: it is then the model's own error. */
 RTID_API int rtid_estimate_band(const rtid_physical *model);
 
 /* Fits only the terms that have all of `traits`. */

@@ -26,7 +26,8 @@ RTID_PRIVATE void rtid_filter_design(rtid_filter *filter, float cutoff) {
 RTID_INLINE v8 filter_section(const float *gains, float *band_state, float *low_state, v8 input) {
     v8 band = v8_load(band_state), low = v8_load(low_state), rest = v8_sub(input, low);
     v8 new_band = v8_add_product(v8_mul(v8_all(gains[0]), band), v8_all(gains[1]), rest);
-    v8 rise = v8_add_product(v8_mul(v8_all(gains[1]), band), v8_all(gains[2]), rest), output = v8_add(low, rise);
+    v8 rise = v8_add_product(v8_mul(v8_all(gains[1]), band), v8_all(gains[2]), rest),
+       output = v8_add(low, rise);
     v8_store(band_state, v8_flush(v8_sub(v8_add(new_band, new_band), band), 1e-22f));
     v8_store(low_state, v8_flush(v8_add(output, rise), 1e-22f));
     return output;
@@ -38,7 +39,8 @@ RTID_INLINE void rtid_filter_run(const rtid_filter *filter, float *states, const
     for (int i = 0; i < padded; i += 8) {
         float *state = states + i;
         v8 half_way = filter_section(filter->gains[0], state, state + padded, v8_load(input + i));
-        v8_store(output + i, filter_section(filter->gains[1], state + 2 * padded, state + 3 * padded, half_way));
+        v8_store(output + i,
+                 filter_section(filter->gains[1], state + 2 * padded, state + 3 * padded, half_way));
     }
 }
 

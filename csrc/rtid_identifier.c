@@ -1,6 +1,7 @@
 #include "rtid_identifier.h"
 
-RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_identifier_config *config, rtid_arena *arena) {
+RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_identifier_config *config,
+                                    rtid_arena *arena) {
     rtid_observer nobody = {NULL, NULL, NULL, NULL};
     identifier->observer = nobody;
     identifier->kind = config->kind();

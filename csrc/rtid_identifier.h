@@ -36,7 +36,8 @@ struct rtid_identifier {
     int32_t free_run; /* a frozen model with memory feeds on its own outputs */
 };
 
-RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_identifier_config *config, rtid_arena *arena);
+RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_identifier_config *config,
+                                    rtid_arena *arena);
 
 /* Forgets everything but the rate. Call it once after placing. */
 RTID_API void rtid_identifier_reset(rtid_identifier *identifier);
@@ -53,8 +54,10 @@ RTID_API void rtid_identifier_freeze(rtid_identifier *identifier, int frozen);
 RTID_API void rtid_identifier_walk(rtid_identifier *identifier, rtid_walker *walker);
 
 /* For models: watches one output for a change, at `rate` outcomes a second. */
-RTID_PRIVATE void rtid_identifier_watch(rtid_identifier *identifier, int output, const rtid_outcome *outcome, float rate) {
-    if (outcome->familiar && rtid_score_watch(&identifier->scores[output], outcome->target - outcome->predicted, rate))
+RTID_PRIVATE void rtid_identifier_watch(rtid_identifier *identifier, int output, const rtid_outcome *outcome,
+                                        float rate) {
+    if (outcome->familiar &&
+        rtid_score_watch(&identifier->scores[output], outcome->target - outcome->predicted, rate))
         rtid_report(&identifier->observer, RTID_EVENT_CHANGE, output);
 }
 

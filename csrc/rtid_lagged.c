@@ -15,7 +15,8 @@ static void *lagged_place(const void *configuration, rtid_arena *arena) {
     model->config = config;
     rtid_regression_place(&model->regression, &config->regression, arena);
     /* The rows of a map need not be in any order, so a repeat means nothing there. */
-    rtid_stuck_place(&model->stuck, config->lags ? config->outputs + config->inputs : 0, config->lags ? config->outputs : 0, arena);
+    rtid_stuck_place(&model->stuck, config->lags ? config->outputs + config->inputs : 0,
+                     config->lags ? config->outputs : 0, arena);
     model->own = rtid_take_floats(arena, config->regression.features);
     model->linear_own = rtid_take_floats(arena, config->regression.features);
     return placed;
@@ -31,7 +32,8 @@ static void lagged_reset(rtid_identifier *identifier) {
 static void lagged_start(rtid_identifier *identifier) { (void)identifier; }
 
 static void lagged_remember(const rtid_lagged_config *config, float *features, const float *outputs) {
-    for (int o = 0; o < config->outputs; o++) rtid_shift_in(features + o * config->lags, config->lags, outputs[o]);
+    for (int o = 0; o < config->outputs; o++)
+        rtid_shift_in(features + o * config->lags, config->lags, outputs[o]);
 }
 
 /* Returns the predictions: of a free run if it is asked for, else of one step. */
@@ -39,7 +41,8 @@ static const float *lagged_predict_frozen(rtid_identifier *identifier, rtid_lagg
     const rtid_lagged_config *config = model->config;
     rtid_regression *regression = &model->regression;
     const int lagged = config->outputs * config->lags, features = config->regression.features;
-    const int free_run = identifier->free_run && config->lags, sound = measured && model->sound == config->lags;
+    const int free_run = identifier->free_run && config->lags,
+              sound = measured && model->sound == config->lags;
     rtid_regression_predict(regression, regression->sample);
     rtid_regression_predict_linear(regression, regression->sample);
     for (int o = 0; sound && o < config->outputs; o++) {
@@ -70,11 +73,13 @@ static void lagged_tick(rtid_identifier *identifier) {
     int measured = clock->measured && !rtid_stuck_check(&model->stuck, clock->tick, &identifier->observer);
     if (clock->starts_run) model->age = model->sound = 0;
     for (int o = 0; o < config->outputs; o++) targets[o] = (float)clock->tick[o];
-    for (int i = 0; i < config->inputs; i++) rtid_shift_in(features + lagged + i * (lags + 1), lags + 1, (float)clock->tick[config->outputs + i]);
+    for (int i = 0; i < config->inputs; i++)
+        rtid_shift_in(features + lagged + i * (lags + 1), lags + 1, (float)clock->tick[config->outputs + i]);
 
     rtid_example example = {0.0f, 1, measured && model->sound == lags, features, targets, NULL};
     if (identifier->frozen) {
-        if (model->age == lags && (lags || measured)) example.predictions = lagged_predict_frozen(identifier, model, measured);
+        if (model->age == lags && (lags || measured))
+            example.predictions = lagged_predict_frozen(identifier, model, measured);
     } else if (example.trusted) {
         rtid_regression_learn(regression, identifier);
         example.predictions = regression->predicted;
@@ -90,7 +95,9 @@ static void lagged_tick(rtid_identifier *identifier) {
     model->sound = measured ? rtid_fewer(model->sound + 1, lags) : 0;
 }
 
-static void lagged_freeze(rtid_identifier *identifier) { rtid_regression_freeze((rtid_regression *)identifier->model, identifier); }
+static void lagged_freeze(rtid_identifier *identifier) {
+    rtid_regression_freeze((rtid_regression *)identifier->model, identifier);
+}
 
 static void lagged_walk(rtid_identifier *identifier, rtid_walker *walker) {
     rtid_lagged *model = (rtid_lagged *)identifier->model;
@@ -105,6 +112,7 @@ static void lagged_walk(rtid_identifier *identifier, rtid_walker *walker) {
 }
 
 RTID_API const rtid_model_kind *rtid_lagged_kind(void) {
-    static const rtid_model_kind kind = {lagged_place, lagged_reset, lagged_start, lagged_tick, lagged_freeze, lagged_walk};
+    static const rtid_model_kind kind = {lagged_place, lagged_reset,  lagged_start,
+                                         lagged_tick,  lagged_freeze, lagged_walk};
     return &kind;
 }

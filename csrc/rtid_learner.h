@@ -15,7 +15,8 @@ typedef struct {
 RTID_INLINE void rtid_noise_add(rtid_noise *noise, float error) {
     float limit = 9.0f * noise->variance, squared = rtid_square(rtid_flush(error, RTID_TINY));
     noise->trust = squared > limit ? rtid_sqrt(limit / squared) : 1.0f;
-    noise->variance = rtid_max(noise->variance + (rtid_min(squared, limit) - noise->variance) * (1.0f / 128), 1e-12f);
+    noise->variance =
+        rtid_max(noise->variance + (rtid_min(squared, limit) - noise->variance) * (1.0f / 128), 1e-12f);
 }
 
 typedef struct {

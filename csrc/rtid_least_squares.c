@@ -4,7 +4,8 @@
  * estimate, and stops rounding errors from passing for information when one term repeats another. */
 #define LEAST_SQUARES_PRIOR 1e-8f
 
-RTID_API void rtid_least_squares_place(rtid_least_squares *fit, const rtid_least_squares_config *config, rtid_arena *arena) {
+RTID_API void rtid_least_squares_place(rtid_least_squares *fit, const rtid_least_squares_config *config,
+                                       rtid_arena *arena) {
     rtid_linear_place(&fit->linear, config->terms, 1, 0.0f, arena);
     fit->forgetting = config->forgetting;
 }
@@ -22,7 +23,8 @@ RTID_API float rtid_least_squares_update(rtid_least_squares *fit, const float *t
     if (!linear->begun) linear_begin(linear);
     for (int i = 0; i < count; i++) {
         linear->row[i] = terms[i];
-        if (information[i] == 0.0f) information[i] = LEAST_SQUARES_PRIOR * rtid_square(rtid_flush(terms[i], 1e-11f));
+        if (information[i] == 0.0f)
+            information[i] = LEAST_SQUARES_PRIOR * rtid_square(rtid_flush(terms[i], 1e-11f));
     }
     linear->row[count] = *target;
     for (int i = count + 1; i < linear->rls.stride; i++) linear->row[i] = 0.0f;

@@ -15,7 +15,8 @@ typedef struct {
     int stale; /* the weights are solved only when they are needed */
 } rtid_least_squares;
 
-RTID_API void rtid_least_squares_place(rtid_least_squares *fit, const rtid_least_squares_config *config, rtid_arena *arena);
+RTID_API void rtid_least_squares_place(rtid_least_squares *fit, const rtid_least_squares_config *config,
+                                       rtid_arena *arena);
 RTID_API void rtid_least_squares_reset(rtid_least_squares *fit);
 
 /* Returns the squared error before the update, or RTID_BAD_SAMPLE having changed nothing. */

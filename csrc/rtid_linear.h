@@ -14,7 +14,8 @@ typedef struct {
     int32_t begun;
 } rtid_linear;
 
-RTID_PRIVATE void rtid_linear_place(rtid_linear *linear, int terms, int targets, float prior, rtid_arena *arena) {
+RTID_PRIVATE void rtid_linear_place(rtid_linear *linear, int terms, int targets, float prior,
+                                    rtid_arena *arena) {
     rtid_rls_place(&linear->rls, terms, targets, arena);
     linear->prior = prior;
     linear->weights = rtid_take_floats(arena, targets * linear->rls.stride);
@@ -31,7 +32,8 @@ RTID_PRIVATE void rtid_linear_reset(rtid_linear *linear) {
 RTID_PRIVATE const float *rtid_linear_predict(rtid_linear *linear) {
     const rtid_rls *rls = &linear->rls;
     rtid_fill(linear->row + rls->terms, 0.0f, rls->stride - rls->terms);
-    for (int o = 0; o < rls->targets; o++) linear->output[o] = rtid_dot(linear->weights + o * rls->stride, linear->row, rls->stride);
+    for (int o = 0; o < rls->targets; o++)
+        linear->output[o] = rtid_dot(linear->weights + o * rls->stride, linear->row, rls->stride);
     return linear->output;
 }
 
@@ -58,12 +60,14 @@ RTID_PRIVATE void rtid_linear_add(rtid_linear *linear, const float *targets, con
 }
 
 RTID_PRIVATE void rtid_linear_solve(rtid_linear *linear) {
-    for (int o = 0; linear->begun && o < linear->rls.targets; o++) rtid_rls_solve(&linear->rls, o, linear->weights + o * linear->rls.stride);
+    for (int o = 0; linear->begun && o < linear->rls.targets; o++)
+        rtid_rls_solve(&linear->rls, o, linear->weights + o * linear->rls.stride);
 }
 
 RTID_PRIVATE void rtid_linear_walk(rtid_linear *linear, const char *name, rtid_walker *walker) {
     for (int o = 0; o < linear->rls.targets; o++)
-        rtid_walk_floats(walker, name, RTID_LASTING, linear->weights + o * linear->rls.stride, linear->rls.terms);
+        rtid_walk_floats(walker, name, RTID_LASTING, linear->weights + o * linear->rls.stride,
+                         linear->rls.terms);
     rtid_walk_int(walker, "begun", RTID_LEARNED, &linear->begun, 0, 1);
     rtid_rls_walk(&linear->rls, walker);
 }

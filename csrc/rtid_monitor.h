@@ -9,7 +9,16 @@
 #include "rtid_observer.h"
 #include "rtid_state.h"
 
-enum { RTID_COUNT, RTID_OUTSIDE, RTID_SUM, RTID_SQUARES, RTID_ERROR, RTID_LINEAR_ERROR, RTID_TRIVIAL_ERROR, RTID_TOTALS };
+enum {
+    RTID_COUNT,
+    RTID_OUTSIDE,
+    RTID_SUM,
+    RTID_SQUARES,
+    RTID_ERROR,
+    RTID_LINEAR_ERROR,
+    RTID_TRIVIAL_ERROR,
+    RTID_TOTALS
+};
 
 typedef struct {
     double totals[RTID_TOTALS];
@@ -53,7 +62,8 @@ RTID_PRIVATE void rtid_score_add(rtid_score *score, const rtid_outcome *outcome)
 RTID_PRIVATE int rtid_score_watch(rtid_score *score, float error, float rate) {
     if (!(score->healthy > 0.0f)) return 0;
     float z = rtid_min(rtid_abs(error), 3.0f * score->healthy) / score->healthy;
-    float evidence = score->evidence + rtid_min(1.0f, 100.0f / rate) * (rtid_square(rtid_flush(z, 1e-6f)) - 3.0f);
+    float evidence =
+        score->evidence + rtid_min(1.0f, 100.0f / rate) * (rtid_square(rtid_flush(z, 1e-6f)) - 3.0f);
     score->evidence = rtid_clamp(evidence, 0.0f, 10.0f * MONITOR_ALARM);
     if (score->evidence == 0.0f) score->alarmed = 0;
     if (score->alarmed || score->evidence < MONITOR_ALARM) return 0;

@@ -4,8 +4,8 @@
 #define MOTION_HALF_WINDOW 0.01f
 #define MOTION_WIDEST 10
 #define MOTION_SPAN RTID_PADDED(2 * MOTION_WIDEST + 1)
-#define MOTION_LENGTH RTID_PADDED(2 * MOTION_WIDEST + MOTION_SPAN)
-#define MOTION_CREEP 0.02f /* of its usual speed: slower than this, an axis sticks */
+#define MOTION_LENGTH RTID_PADDED(6 * MOTION_WIDEST)
+#define MOTION_CREEP 0.04f /* of its usual speed: slower than this, an axis sticks */
 #define MOTION_MEMORY 2048
 #define MOTION_LONG_STILL 100000
 
@@ -21,7 +21,6 @@ RTID_API void rtid_motion_place(rtid_motion *motion, int axes, int from_velocity
         axis->moves = rtid_take_floats(arena, MOTION_LENGTH);
         axis->inputs = rtid_take_floats(arena, MOTION_LENGTH);
         axis->directions = rtid_take_floats(arena, MOTION_SPAN);
-        axis->masks = rtid_take_floats(arena, MOTION_SPAN);
     }
 }
 
@@ -51,9 +50,9 @@ RTID_API void rtid_motion_start(rtid_motion *motion, double rate, float bandwidt
     motion->rate = (float)(rate / motion->decimation);
     float seconds = bandwidth > 0.0f ? rtid_min(MOTION_HALF_WINDOW, 0.4f / bandwidth) : MOTION_HALF_WINDOW;
     int half = motion->half = rtid_round(seconds * motion->rate, 1, MOTION_WIDEST);
-    motion->ahead = 2 * half;
+    motion->ahead = 3 * half;
     motion->span = RTID_PADDED(2 * half + 1);
-    motion->length = RTID_PADDED(motion->ahead + motion->span);
+    motion->length = RTID_PADDED(rtid_more(2 * motion->ahead, motion->ahead + motion->span));
     /* A parabola: of all windows this wide, it gives the least noisy velocity. */
     for (int j = 0; j < MOTION_SPAN; j++)
         total += motion->window[j] = j <= 2 * half ? (float)((j + 1) * (2 * half + 1 - j)) : 0.0f;
@@ -74,11 +73,11 @@ static float motion_direction(const float *moves, int middle, float dead_band, f
 }
 
 /* An encoder at rest flickers back and forth, so only a second stride the same way counts as motion. */
-static float motion_mask(const rtid_motion *motion, rtid_axis_motion *axis, float dead_band) {
+static void motion_judge(const rtid_motion *motion, rtid_axis_motion *axis, float dead_band) {
     float creep = rtid_max(MOTION_CREEP * axis->speed, 1e-30f), longest = rtid_max(2.0f * motion->rate, 8.0f);
     int patience = rtid_round(rtid_min(rtid_min(2.0f * dead_band, longest * creep) / creep, longest),
-                              rtid_more(motion->half, 4), MOTION_LONG_STILL - 1);
-    float move = axis->moves[rtid_more(motion->ahead - patience / 2, 0)];
+                              4 * motion->half, MOTION_LONG_STILL - 1);
+    float move = axis->moves[motion->ahead];
     axis->travel += move;
     axis->still += axis->still < MOTION_LONG_STILL;
     if (rtid_abs(axis->travel) > rtid_max(dead_band, creep * (float)motion->half * 0.5f)) {
@@ -91,7 +90,7 @@ static float motion_mask(const rtid_motion *motion, rtid_axis_motion *axis, floa
         axis->speeds_seen += axis->speeds_seen < MOTION_MEMORY;
         axis->speed += (rtid_abs(move) - axis->speed) / (float)axis->speeds_seen;
     }
-    return axis->still <= patience ? 1.0f : 0.0f;
+    axis->stuck = axis->still > patience;
 }
 
 static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, float step, float *signals) {
@@ -101,25 +100,23 @@ static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, fl
         float third = rtid_abs(moves[0] - 2.0f * moves[1] + moves[2]);
         axis->noise = rtid_flush(axis->noise + (third - axis->noise) / (float)(motion->seen + 1), 1e-25f);
     }
-    float dead_band = rtid_max(1.25f * step, 1.6f * axis->noise), mask = motion_mask(motion, axis, dead_band);
-    rtid_shift_in(axis->masks, span, mask);
-    rtid_shift_in(axis->directions, span, mask > 0.0f ? motion_direction(moves, ahead, dead_band, step) : 0.0f);
-    if (mask == 0.0f) axis->inputs[ahead] = 0.0f;
+    float dead_band = rtid_max(1.25f * step, 1.6f * axis->noise);
+    motion_judge(motion, axis, dead_band);
+    rtid_shift_in(axis->directions, span, motion_direction(moves, ahead, dead_band, step));
 
     float move = rtid_dot(window, moves + ahead, span), input = rtid_dot(window, axis->inputs + ahead, span);
     double position = axis->position - (double)rtid_dot(motion->reach, moves, motion->length);
     signals[RTID_Q] = (float)position;
-    signals[RTID_TURNED] = rtid_abs(signals[RTID_Q]) < RTID_PI ? signals[RTID_Q] : (float)rtid_within_turn(position);
+    signals[RTID_TURNED] =
+        rtid_abs(signals[RTID_Q]) < RTID_PI ? signals[RTID_Q] : (float)rtid_within_turn(position);
     signals[RTID_DQ] = 0.5f * rate * (move + axis->smooth_move);
     signals[RTID_DDQ] = rate * rate * (move - axis->smooth_move);
     signals[RTID_U] = axis->smooth_inputs[0];
     signals[RTID_DU] = 0.5f * rate * (input - axis->smooth_inputs[1]);
     signals[RTID_DIRECTION] = axis->smooth_direction;
-    signals[RTID_MOVING] = axis->smooth_mask;
     axis->smooth_move = move;
     axis->smooth_inputs[1] = axis->smooth_inputs[0], axis->smooth_inputs[0] = input;
     axis->smooth_direction = rtid_dot(window, axis->directions, span);
-    axis->smooth_mask = rtid_dot(window, axis->masks, span);
 }
 
 static float motion_move(const rtid_motion *motion, rtid_axis_motion *axis) {
@@ -140,14 +137,16 @@ static float motion_move(const rtid_motion *motion, rtid_axis_motion *axis) {
 }
 
 RTID_API int rtid_motion_push(rtid_motion *motion, const double *tick, const float *steps, float *signals) {
-    const int complete = ++motion->summed >= motion->decimation, needed = motion->ahead + 2 * motion->half + 3;
+    const int complete = ++motion->summed >= motion->decimation,
+              needed = motion->ahead + 2 * motion->half + 3;
     for (int a = 0; a < motion->axes; a++) {
         rtid_axis_motion *axis = &motion->each[a];
         axis->position_sum = motion->summed > 1 ? axis->position_sum + tick[a] : tick[a];
         axis->input_sum += (float)tick[motion->axes + a];
         if (!complete) continue;
         rtid_shift_in(axis->moves, motion->length, motion_move(motion, axis));
-        rtid_shift_in(axis->inputs, motion->length, rtid_flush(axis->input_sum / (float)motion->decimation, 1e-20f));
+        rtid_shift_in(axis->inputs, motion->length,
+                      rtid_flush(axis->input_sum / (float)motion->decimation, 1e-20f));
         axis->input_sum = 0.0f;
         motion_advance(motion, axis, motion->from_velocity ? 0.0f : steps[a], signals + a * RTID_SIGNALS);
     }
@@ -166,15 +165,21 @@ RTID_API void rtid_motion_walk(rtid_motion *motion, rtid_walker *walker) {
     for (int a = 0; a < motion->axes; a++) {
         rtid_axis_motion *axis = &motion->each[a];
         double *doubles[] = {&axis->position_sum, &axis->position, &axis->carried};
-        float *floats[] = {&axis->input_sum, &axis->smooth_move, &axis->smooth_inputs[0], &axis->smooth_inputs[1],
-                           &axis->smooth_direction, &axis->smooth_mask, &axis->noise, &axis->speed,
-                           &axis->travel, &axis->heading};
-        for (int i = 0; i < 3; i++) rtid_walk(walker, "motion_position", RTID_RUNNING, RTID_DOUBLE, doubles[i], 1);
-        for (int i = 0; i < 10; i++) rtid_walk_floats(walker, "motion", RTID_RUNNING, floats[i], 1);
+        float *floats[] = {&axis->input_sum,
+                           &axis->smooth_move,
+                           &axis->smooth_inputs[0],
+                           &axis->smooth_inputs[1],
+                           &axis->smooth_direction,
+                           &axis->noise,
+                           &axis->speed,
+                           &axis->travel,
+                           &axis->heading};
+        for (int i = 0; i < 3; i++)
+            rtid_walk(walker, "motion_position", RTID_RUNNING, RTID_DOUBLE, doubles[i], 1);
+        for (int i = 0; i < 9; i++) rtid_walk_floats(walker, "motion", RTID_RUNNING, floats[i], 1);
         rtid_walk_floats(walker, "motion", RTID_RUNNING, axis->moves, motion->length);
         rtid_walk_floats(walker, "motion", RTID_RUNNING, axis->inputs, motion->length);
         rtid_walk_floats(walker, "motion", RTID_RUNNING, axis->directions, motion->span);
-        rtid_walk_floats(walker, "motion", RTID_RUNNING, axis->masks, motion->span);
         rtid_walk_int(walker, "motion_still", RTID_RUNNING, &axis->still, 0, MOTION_LONG_STILL);
         rtid_walk_int(walker, "motion_speeds", RTID_RUNNING, &axis->speeds_seen, 0, MOTION_MEMORY);
     }

@@ -3,8 +3,8 @@
  * Ticks are averaged down to about 1 kHz. Position and input then pass the same symmetric window
  * of about 10 ms to each side, so that central differences and products of them stay in step.
  *
- * A stuck axis obeys no equation of motion: friction is whatever balances the rest. Its input is
- * then masked, and so is every term that is not zero at rest, which leaves 0 = 0. */
+ * It also tells when an axis sticks. Friction is then whatever balances the rest, and no equation
+ * of motion holds. */
 #ifndef RTID_MOTION_H
 #define RTID_MOTION_H
 
@@ -14,14 +14,15 @@
 typedef struct {
     double position_sum, position, carried; /* `position` is the sum of all the moves */
     float input_sum;
-    float *moves, *inputs, *directions, *masks; /* newest first */
-    float smooth_move, smooth_inputs[2], smooth_direction, smooth_mask;
+    float *moves, *inputs, *directions; /* newest first */
+    float smooth_move, smooth_inputs[2], smooth_direction;
 
     float noise;           /* the mean size of a third difference */
     float speed;           /* the mean size of a move, while moving */
     float travel, heading; /* since the last stride over the dead band, and that stride's sign */
     int32_t still, speeds_seen;
     int trusted; /* it has moved recently enough to learn from */
+    int stuck;   /* it has been still for longer than a reversal takes */
 } rtid_axis_motion;
 
 typedef struct {
@@ -46,7 +47,8 @@ RTID_API int rtid_motion_push(rtid_motion *motion, const double *tick, const flo
 
 /* How many ticks old the signals are. */
 RTID_INLINE float rtid_motion_age(const rtid_motion *motion) {
-    return (float)(motion->decimation * (motion->ahead + motion->half + 1)) + 0.5f * (float)(motion->decimation - 1);
+    return (float)(motion->decimation * (motion->ahead + motion->half + 1)) +
+           0.5f * (float)(motion->decimation - 1);
 }
 
 RTID_API void rtid_motion_walk(rtid_motion *motion, rtid_walker *walker);

@@ -11,7 +11,7 @@ enum {
     RTID_EVENT_SPIKE, /* value: the channel */
     RTID_EVENT_JUMP,  /* value: the channel */
     RTID_EVENT_STUCK, /* value: the channel */
-    RTID_EVENT_FAR, /* a sample far outside the range so far was left out */
+    RTID_EVENT_FAR,   /* a sample far outside the range so far was left out */
     RTID_EVENT_RESCALE,
     RTID_EVENT_CHANGE /* value: the output */
 };

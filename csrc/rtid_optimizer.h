@@ -12,9 +12,10 @@ typedef struct {
     float step;
     float decay; /* after n updates the step is step / (1 + decay * n) */
     float momentum;
-    float prior; /* of the Kalman filter: each weight's variance at the start */
-    float caution; /* its noise, in variances of the error: errors repeat, and it takes them for independent */
-    float drift; /* what each weight's variance gains per update, as a share of that noise */
+    float prior; /* of the Kalman filter: the variance of the weights at the start */
+    float
+        caution; /* its noise, in variances of the error: errors repeat, and it takes them for independent */
+    float drift; /* what a weight's variance gains per update, in its prior times that noise */
 } rtid_optimizer_config;
 
 typedef struct {
@@ -26,7 +27,8 @@ typedef struct {
     rtid_ekf ekf;
 } rtid_optimizer;
 
-RTID_API void rtid_optimizer_place(rtid_optimizer *optimizer, const rtid_optimizer_config *config, int weights, rtid_arena *arena);
+RTID_API void rtid_optimizer_place(rtid_optimizer *optimizer, const rtid_optimizer_config *config,
+                                   int weights, rtid_arena *arena);
 RTID_API void rtid_optimizer_reset(rtid_optimizer *optimizer);
 
 /* optimizer->gradient holds the direction that lowers the error. Returns the packed change. */
@@ -44,9 +46,12 @@ RTID_INLINE int rtid_optimizer_is_plain(const rtid_optimizer *optimizer) {
 
 RTID_INLINE float rtid_optimizer_step(const rtid_optimizer *optimizer) {
     const rtid_optimizer_config *config = &optimizer->config;
-    return config->decay > 0.0f ? config->step / (1.0f + config->decay * (float)optimizer->updates) : config->step;
+    return config->decay > 0.0f ? config->step / (1.0f + config->decay * (float)optimizer->updates)
+                                : config->step;
 }
 
-RTID_INLINE void rtid_optimizer_count(rtid_optimizer *optimizer) { optimizer->updates += optimizer->updates < INT32_MAX; }
+RTID_INLINE void rtid_optimizer_count(rtid_optimizer *optimizer) {
+    optimizer->updates += optimizer->updates < INT32_MAX;
+}
 
 #endif

@@ -2,14 +2,15 @@
 
 #include "rtid_estimate.h"
 
-#define PHYSICAL_FADE 0.2f /* seconds. An abrupt start would turn one encoder count into an impulse. */
+#define PHYSICAL_FADE 0.2f    /* seconds. An abrupt start would turn one encoder count into an impulse. */
 #define PHYSICAL_LONGEST 1e6f /* rows; beyond this many, float32 cannot add another */
 #define PHYSICAL_HEALTHY_FLOOR 0.015f
 
 static void *physical_place(const void *configuration, rtid_arena *arena) {
     const rtid_physical_config *config = (const rtid_physical_config *)configuration;
     const int32_t *layout = config->layout;
-    rtid_physical measured, *placed = RTID_TAKE(arena, rtid_physical, 1), *model = placed ? placed : &measured;
+    rtid_physical measured, *placed = RTID_TAKE(arena, rtid_physical, 1),
+                            *model = placed ? placed : &measured;
     int widest = 0;
     model->config = config;
     model->band_count = config->bandwidth > 0.0f ? 1 : RTID_BANDS;
@@ -42,14 +43,15 @@ static void *physical_place(const void *configuration, rtid_arena *arena) {
     return placed;
 }
 
+static void physical_restart(const rtid_physical *model, rtid_equation *equation) {
+    equation->fade = 0.0f;
+    for (int b = 0; b < model->band_count; b++)
+        rtid_fill(equation->fits[b].filter_states, 0.0f, RTID_FILTER_STATES * equation->fits[b].rls.stride);
+}
+
 static void physical_new_run(rtid_physical *model) {
     rtid_motion_new_run(&model->motion);
-    model->fade = 0.0f;
-    for (int a = 0; a < model->config->axes; a++)
-        for (int b = 0; b < model->band_count; b++) {
-            rtid_band_fit *fit = &model->equations[a].fits[b];
-            rtid_fill(fit->filter_states, 0.0f, RTID_FILTER_STATES * fit->rls.stride);
-        }
+    for (int a = 0; a < model->config->axes; a++) physical_restart(model, &model->equations[a]);
 }
 
 static void physical_reset(rtid_identifier *identifier) {
@@ -118,17 +120,21 @@ static void physical_score(rtid_identifier *identifier, const rtid_physical *mod
     rtid_identifier_watch(identifier, axis, &outcome, model->motion.rate);
 }
 
-/* Shows the observer the inputs and the model's own, before the low-pass and without the mask. */
+/* Shows the observer the inputs and the model's own, before the low-pass. */
 static void physical_show(rtid_identifier *identifier, rtid_physical *model) {
     const int axes = model->config->axes;
-    rtid_example example = {rtid_motion_age(&model->motion) + RTID_DESPIKER_DELAY, model->motion.decimation, 1, NULL, model->shown, model->shown + axes};
-    for (int a = 0; a < axes; a++) model->registers[a * RTID_SIGNALS + RTID_MOVING] = 1.0f;
-    rtid_terms_run(&model->config->program, model->registers);
+    rtid_example example = {rtid_motion_age(&model->motion) + RTID_DESPIKER_DELAY,
+                            model->motion.decimation,
+                            1,
+                            NULL,
+                            model->shown,
+                            model->shown + axes};
     for (int a = 0; a < axes; a++) {
         const rtid_equation *equation = &model->equations[a];
         float input = model->shown[a] = model->registers[a * RTID_SIGNALS + RTID_U];
         example.trusted &= physical_gather(model, equation, 1.0f);
-        model->shown[axes + a] = physical_predict(equation, model->frozen_values, model->row) + (input - model->row[equation->terms]);
+        model->shown[axes + a] = physical_predict(equation, model->frozen_values, model->row) +
+                                 (input - model->row[equation->terms]);
     }
     identifier->observer.example(&identifier->observer, &example);
 }
@@ -139,16 +145,23 @@ static void physical_tick(rtid_identifier *identifier) {
     if (clock->starts_run) rtid_despiker_new_run(&model->despiker);
     int ready = rtid_despiker_push(&model->despiker, clock->tick, clock->step, &identifier->observer);
     if (clock->starts_run || model->despiker.jumped) physical_new_run(model);
-    if (!ready || !rtid_motion_push(&model->motion, model->despiker.clean, clock->step, model->registers)) return;
+    if (!ready || !rtid_motion_push(&model->motion, model->despiker.clean, clock->step, model->registers))
+        return;
 
     rtid_terms_run(&model->config->program, model->registers);
-    model->fade = rtid_min(model->fade + rtid_min(1.0f / (PHYSICAL_FADE * model->motion.rate), 0.125f), 1.0f);
     model->phase = (model->phase + 1) % model->bands[model->band_count - 1].stride;
-    float fade = model->fade * model->fade * (3.0f - 2.0f * model->fade);
+    float rise = rtid_min(1.0f / (PHYSICAL_FADE * model->motion.rate), 0.125f);
     for (int a = 0; a < model->config->axes; a++) {
         rtid_equation *equation = &model->equations[a];
         int trusted = model->motion.each[a].trusted;
-        if (!physical_gather(model, equation, fade) && trusted) model->undefined += model->undefined < INT32_MAX;
+        if (model->motion.each[a].stuck) {
+            /* The filters have taken in the start of the standstill, which fits no equation. */
+            if (equation->fade > 0.0f) physical_restart(model, equation);
+            continue;
+        }
+        float fade = equation->fade = rtid_min(equation->fade + rise, 1.0f);
+        if (!physical_gather(model, equation, fade * fade * (3.0f - 2.0f * fade)) && trusted)
+            model->undefined += model->undefined < INT32_MAX;
         for (int b = 0; b < model->band_count; b++) {
             const rtid_band *band = &model->bands[b];
             rtid_band_fit *fit = &equation->fits[b];
@@ -188,10 +201,12 @@ static void physical_walk(rtid_identifier *identifier, rtid_walker *walker) {
             rtid_rls_walk(&fit->rls, walker);
             rtid_walk_floats(walker, "count", RTID_LEARNED, &fit->count, 1);
             for (int i = 0; i < RTID_FILTER_STATES; i++)
-                rtid_walk_floats(walker, "filters", RTID_RUNNING, fit->filter_states + i * fit->rls.stride, fit->rls.terms + 2);
+                rtid_walk_floats(walker, "filters", RTID_RUNNING, fit->filter_states + i * fit->rls.stride,
+                                 fit->rls.terms + 2);
         }
     rtid_walk_floats(walker, "prior", RTID_LEARNED, model->prior, 2 * parameters);
-    rtid_walk_floats(walker, "fade", RTID_RUNNING, &model->fade, 1);
+    for (int a = 0; a < model->config->axes; a++)
+        rtid_walk_floats(walker, "fade", RTID_RUNNING, &model->equations[a].fade, 1);
     rtid_walk_int(walker, "phase", RTID_RUNNING, &model->phase, 0, 2 << RTID_BANDS);
     rtid_walk_int(walker, "undefined", RTID_RUNNING, &model->undefined, 0, INT32_MAX);
     rtid_walk_int(walker, "frozen_band", RTID_RUNNING, &model->frozen_band, 0, model->band_count - 1);
@@ -200,6 +215,7 @@ static void physical_walk(rtid_identifier *identifier, rtid_walker *walker) {
 }
 
 RTID_API const rtid_model_kind *rtid_physical_kind(void) {
-    static const rtid_model_kind kind = {physical_place, physical_reset, physical_start, physical_tick, physical_freeze, physical_walk};
+    static const rtid_model_kind kind = {physical_place, physical_reset,  physical_start,
+                                         physical_tick,  physical_freeze, physical_walk};
     return &kind;
 }

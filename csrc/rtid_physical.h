@@ -15,7 +15,7 @@
 #define RTID_BANDS 7
 
 /* A parameter's traits. */
-enum { RTID_INERTIAL = 1, RTID_LINEAR_TERM = 2, RTID_POSITIVE = 4 };
+enum { RTID_INERTIAL = 1, RTID_LINEAR_TERM = 2, RTID_POSITIVE = 4, RTID_DIRECTED = 8 };
 
 typedef struct {
     int axes, parameters;
@@ -40,6 +40,7 @@ typedef struct {
     int terms;
     const int32_t *parameters, *registers;
     rtid_band_fit *fits;
+    float fade; /* a factor on the whole row, so it leaves the equation true */
 } rtid_equation;
 
 typedef struct {
@@ -56,7 +57,6 @@ typedef struct {
     rtid_band *bands;
     rtid_equation *equations;
     float *registers, *row, *filtered, *shown;
-    float fade;
     int32_t phase;
     int32_t undefined; /* rows on which a term was not finite */
     float *prior;      /* each parameter's value, then its information: what an earlier model knew */

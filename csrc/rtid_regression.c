@@ -1,15 +1,18 @@
 #include "rtid_regression.h"
 
-#define REGRESSION_IDLE 16          /* at a standstill, learning stops after this many samples */
-#define REGRESSION_PLAUSIBLE 3.0f   /* scaled units; a sample beyond them does not widen the training range */
+#define REGRESSION_IDLE 16        /* at a standstill, learning stops after this many samples */
+#define REGRESSION_PLAUSIBLE 3.0f /* scaled units; a sample beyond them does not widen the training range */
 #define REGRESSION_HEALTHY_FLOOR 0.01f /* scaled units */
 
-RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regression_config *config, rtid_arena *arena) {
+RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regression_config *config,
+                                    rtid_arena *arena) {
     const int features = config->features, targets = config->targets;
     regression->config = config;
     regression->kind = config->kind();
     regression->learner = regression->kind->place(config->learner, arena);
-    rtid_reservoir_place(&regression->reservoir, features, targets, config->growth, config->patience, arena);
+    const rtid_reservoir_config kept = {features, targets, config->capacity, config->growth,
+                                        config->patience};
+    rtid_reservoir_place(&regression->reservoir, &kept, arena);
     rtid_linear_place(&regression->linear, features + 1, targets, 1e-6f, arena);
     regression->noises = RTID_TAKE(arena, rtid_noise, targets);
     regression->sample = rtid_take_floats(arena, features + targets);
@@ -24,7 +27,8 @@ RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regr
 static void regression_forget(rtid_regression *regression) {
     regression->kind->reset(regression->learner);
     rtid_linear_reset(&regression->linear);
-    for (int o = 0; o < regression->config->targets; o++) regression->noises[o].variance = RTID_FIRST_VARIANCE;
+    for (int o = 0; o < regression->config->targets; o++)
+        regression->noises[o].variance = RTID_FIRST_VARIANCE;
     rtid_fill(regression->low, RTID_HUGE, regression->config->features);
     rtid_fill(regression->high, -RTID_HUGE, regression->config->features);
     rtid_fill(regression->mean, 0.0f, regression->config->targets);
@@ -40,7 +44,8 @@ RTID_API void rtid_regression_reset(rtid_regression *regression) {
 
 static const float *regression_unscale(const rtid_regression *regression, const float *scaled, float *raw) {
     for (int o = 0; o < regression->config->targets; o++)
-        raw[o] = rtid_reservoir_unscale(&regression->reservoir, regression->config->features + o, rtid_clamp(scaled[o], -1e3f, 1e3f));
+        raw[o] = rtid_reservoir_unscale(&regression->reservoir, regression->config->features + o,
+                                        rtid_clamp(scaled[o], -1e3f, 1e3f));
     return raw;
 }
 
@@ -51,13 +56,15 @@ static void regression_load_linear(rtid_regression *regression) {
 
 RTID_API const float *rtid_regression_predict(rtid_regression *regression, const float *features) {
     rtid_reservoir_scale(&regression->reservoir, features, regression->config->features, regression->scaled);
-    return regression_unscale(regression, regression->kind->predict(regression->learner, regression->scaled), regression->predicted);
+    return regression_unscale(regression, regression->kind->predict(regression->learner, regression->scaled),
+                              regression->predicted);
 }
 
 RTID_API const float *rtid_regression_predict_linear(rtid_regression *regression, const float *features) {
     rtid_reservoir_scale(&regression->reservoir, features, regression->config->features, regression->scaled);
     regression_load_linear(regression);
-    return regression_unscale(regression, rtid_linear_predict(&regression->linear), regression->linear_predicted);
+    return regression_unscale(regression, rtid_linear_predict(&regression->linear),
+                              regression->linear_predicted);
 }
 
 /* Teaches the learner regression->scaled, given its prediction. A learner that has blown up starts again. */
@@ -80,9 +87,11 @@ static void regression_note(rtid_regression *regression, const float *sample) {
     rtid_linear_add(&regression->linear, regression->scaled + features, regression->noises);
     for (int i = 0; i < features; i++)
         if (rtid_abs(regression->scaled[i]) < REGRESSION_PLAUSIBLE)
-            regression->low[i] = rtid_min(regression->low[i], sample[i]), regression->high[i] = rtid_max(regression->high[i], sample[i]);
+            regression->low[i] = rtid_min(regression->low[i], sample[i]),
+            regression->high[i] = rtid_max(regression->high[i], sample[i]);
     regression->learned = rtid_min(regression->learned + 1.0f, 1e6f);
-    for (int o = 0; o < regression->config->targets; o++) regression->mean[o] += (sample[features + o] - regression->mean[o]) / regression->learned;
+    for (int o = 0; o < regression->config->targets; o++)
+        regression->mean[o] += (sample[features + o] - regression->mean[o]) / regression->learned;
 }
 
 static void regression_replay(rtid_regression *regression, int index, int first_time) {
@@ -97,14 +106,16 @@ static void regression_relearn(rtid_regression *regression) {
     const int kept = regression->reservoir.kept;
     regression_forget(regression);
     /* A prime stride visits every sample, out of time order. */
-    for (int i = 0; i < kept * regression->config->passes; i++) regression_replay(regression, (i % kept) * 7919 % kept, i < kept);
+    for (int i = 0; i < kept * regression->config->passes; i++)
+        regression_replay(regression, (i % kept) * 7919 % kept, i < kept);
     rtid_linear_solve(&regression->linear);
 }
 
 RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier *identifier) {
     const rtid_regression_config *config = regression->config;
     rtid_reservoir *reservoir = &regression->reservoir;
-    int settled = reservoir->settled, flags = rtid_reservoir_offer(reservoir, regression->sample, regression->scaled);
+    int settled = reservoir->settled,
+        flags = rtid_reservoir_offer(reservoir, regression->sample, regression->scaled);
     regression->idle = flags & RTID_IS_NEW ? 0 : rtid_fewer(regression->idle + 1, REGRESSION_IDLE);
     if (flags & RTID_RESCALED) {
         if (settled) rtid_report(&identifier->observer, RTID_EVENT_RESCALE, 0.0);
@@ -115,33 +126,45 @@ RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier 
     const float *predicted = regression->kind->predict(regression->learner, regression->scaled);
     regression_unscale(regression, predicted, regression->predicted);
     if (flags & RTID_IS_FAR && settled) rtid_report(&identifier->observer, RTID_EVENT_FAR, 0.0);
-    if (!reservoir->scaled || flags & RTID_IS_FAR || (regression->idle == REGRESSION_IDLE && config->replays)) return flags;
+    if (!reservoir->scaled || flags & RTID_IS_FAR || (regression->idle == REGRESSION_IDLE && config->replays))
+        return flags;
     for (int o = 0; o < config->targets && settled; o++) {
-        rtid_outcome outcome = {regression->sample[config->features + o], regression->predicted[o], 0.0f, 0.0f, 0, 0};
+        rtid_outcome outcome = {
+            regression->sample[config->features + o], regression->predicted[o], 0.0f, 0.0f, 0, 0};
         rtid_score_add(&identifier->scores[o], &outcome);
     }
     regression_correct(regression, predicted);
     regression_note(regression, regression->sample);
     if (flags & RTID_IS_NEW) rtid_linear_solve(&regression->linear);
-    for (int i = 0; i < config->replays && reservoir->kept; i++) regression_replay(regression, rtid_random_below(&reservoir->random, reservoir->kept), 0);
+    for (int i = 0; i < config->replays && reservoir->kept; i++)
+        regression_replay(regression, rtid_random_below(&reservoir->random, reservoir->kept), 0);
     return flags;
 }
 
 RTID_API rtid_outcome rtid_regression_compare(const rtid_regression *regression, int target) {
     const float *sample = regression->sample;
     const rtid_reservoir *reservoir = &regression->reservoir;
-    rtid_outcome outcome = {sample[reservoir->features + target], regression->predicted[target], regression->linear_predicted[target], regression->mean[target], 0, 0};
-    for (int i = 0; i < reservoir->features; i++) outcome.outside |= sample[i] < regression->low[i] || sample[i] > regression->high[i];
+    rtid_outcome outcome = {sample[reservoir->features + target],
+                            regression->predicted[target],
+                            regression->linear_predicted[target],
+                            regression->mean[target],
+                            0,
+                            0};
+    for (int i = 0; i < reservoir->features; i++)
+        outcome.outside |= sample[i] < regression->low[i] || sample[i] > regression->high[i];
     return outcome;
 }
 
-RTID_API rtid_outcome rtid_regression_outcome(const rtid_regression *regression, const rtid_identifier *identifier, int target) {
+RTID_API rtid_outcome rtid_regression_outcome(const rtid_regression *regression,
+                                              const rtid_identifier *identifier, int target) {
     const float *sample = regression->sample;
     const rtid_reservoir *reservoir = &regression->reservoir;
     rtid_outcome outcome = rtid_regression_compare(regression, target);
     /* Inside the box is not yet near the data. The search is spent only on an error that would count. */
-    outcome.familiar = !outcome.outside && (rtid_abs(outcome.target - outcome.predicted) < 1.7f * identifier->scores[target].healthy ||
-                                            rtid_reservoir_nearest(reservoir, sample, -1, reservoir->kept, regression->reach) < regression->reach);
+    outcome.familiar = !outcome.outside && (rtid_abs(outcome.target - outcome.predicted) <
+                                                1.7f * identifier->scores[target].healthy ||
+                                            rtid_reservoir_nearest(reservoir, sample, -1, reservoir->kept,
+                                                                   regression->reach) < regression->reach);
     return outcome;
 }
 
@@ -149,7 +172,9 @@ RTID_API void rtid_regression_freeze(rtid_regression *regression, rtid_identifie
     const rtid_reservoir *reservoir = &regression->reservoir;
     float spacing = 0.0f;
     for (int i = 0; i < reservoir->kept; i++)
-        spacing += rtid_sqrt(rtid_min(rtid_reservoir_nearest(reservoir, rtid_reservoir_sample(reservoir, i), i, reservoir->kept, 0.0f), 4.0f));
+        spacing += rtid_sqrt(rtid_min(
+            rtid_reservoir_nearest(reservoir, rtid_reservoir_sample(reservoir, i), i, reservoir->kept, 0.0f),
+            4.0f));
     regression->reach = rtid_square(2.0f * spacing / (float)rtid_more(reservoir->kept, 1));
     for (int o = 0; reservoir->kept && o < regression->config->targets; o++) {
         /* Most of that variance is of replayed samples, which flatter the model. */
@@ -167,7 +192,8 @@ RTID_API void rtid_regression_walk(rtid_regression *regression, rtid_walker *wal
     rtid_walk_floats(walker, "high", RTID_LASTING, regression->high, config->features);
     rtid_walk_floats(walker, "mean", RTID_LASTING, regression->mean, config->targets);
     rtid_walk_floats(walker, "learned", RTID_LASTING, &regression->learned, 1);
-    for (int o = 0; o < config->targets; o++) rtid_walk_floats(walker, "variance", RTID_LASTING, &regression->noises[o].variance, 1);
+    for (int o = 0; o < config->targets; o++)
+        rtid_walk_floats(walker, "variance", RTID_LASTING, &regression->noises[o].variance, 1);
     rtid_walk_int(walker, "idle", RTID_RUNNING, &regression->idle, 0, REGRESSION_IDLE);
     rtid_walk_floats(walker, "reach", RTID_RUNNING, &regression->reach, 1);
 }

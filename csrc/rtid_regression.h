@@ -14,9 +14,9 @@
 typedef struct {
     int features, targets;
     int replays;
-    int passes;   /* over the reservoir, after a change of scale */
-    float growth; /* see rtid_reservoir */
-    int patience;
+    int passes;             /* over the reservoir, after a change of scale */
+    int capacity, patience; /* these three as in rtid_reservoir_config */
+    float growth;
     uint32_t seed;
     const rtid_learner_kind *(*kind)(void);
     const void *learner;
@@ -38,7 +38,8 @@ typedef struct {
     float reach;       /* the squared distance within which a sample resembles the reservoir */
 } rtid_regression;
 
-RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regression_config *config, rtid_arena *arena);
+RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regression_config *config,
+                                    rtid_arena *arena);
 RTID_API void rtid_regression_reset(rtid_regression *regression);
 
 /* Predicts regression->sample, scores it and learns it. Returns the reservoir's flags. */
@@ -52,7 +53,8 @@ RTID_API const float *rtid_regression_predict_linear(rtid_regression *regression
 RTID_API rtid_outcome rtid_regression_compare(const rtid_regression *regression, int target);
 
 /* The same, with whether the sample is familiar. */
-RTID_API rtid_outcome rtid_regression_outcome(const rtid_regression *regression, const rtid_identifier *identifier, int target);
+RTID_API rtid_outcome rtid_regression_outcome(const rtid_regression *regression,
+                                              const rtid_identifier *identifier, int target);
 
 RTID_API void rtid_regression_freeze(rtid_regression *regression, rtid_identifier *identifier);
 RTID_API void rtid_regression_walk(rtid_regression *regression, rtid_walker *walker);

@@ -2,19 +2,23 @@
 
 #define RESERVOIR_FIRST 16
 #define RESERVOIR_SURVEY 128
-#define RESERVOIR_MEMORY 1024 /* it never counts more samples than this, so that old ones age out */
-#define RESERVOIR_STEP 0.1f   /* how far the scaled features must move to be new */
-#define RESERVOIR_TAIL (RTID_RESERVOIR / 20 + 1)
+#define RESERVOIR_MEMORY                                                                                     \
+    4                       /* it never counts more samples than so many fillings, so that old ones age out  \
+                             */
+#define RESERVOIR_STEP 0.1f /* how far the scaled features must move to be new */
+#define RESERVOIR_TAIL (RTID_MOST_KEPT / 20 + 1)
 #define RESERVOIR_CHECK 16
 #define RESERVOIR_CONSTANT 1e14f /* the gain of a channel that has not varied: any change is far */
 
-RTID_API void rtid_reservoir_place(rtid_reservoir *reservoir, int features, int targets, float growth, int patience, rtid_arena *arena) {
-    int channels = features + targets;
+RTID_API void rtid_reservoir_place(rtid_reservoir *reservoir, const rtid_reservoir_config *config,
+                                   rtid_arena *arena) {
+    const int features = config->features, channels = features + config->targets;
     reservoir->features = features, reservoir->channels = channels;
-    reservoir->growth = growth, reservoir->patience = patience;
+    reservoir->capacity = config->capacity, reservoir->growth = config->growth,
+    reservoir->patience = config->patience;
     reservoir->centre = rtid_take_floats(arena, channels);
     reservoir->gain = rtid_take_floats(arena, channels);
-    reservoir->samples = rtid_take_floats(arena, RTID_RESERVOIR * channels);
+    reservoir->samples = rtid_take_floats(arena, reservoir->capacity * channels);
     reservoir->latest = rtid_take_floats(arena, features);
     reservoir->ranges = rtid_take_floats(arena, 2 * channels);
 }
@@ -23,11 +27,13 @@ RTID_API void rtid_reservoir_reset(rtid_reservoir *reservoir, uint32_t seed) {
     rtid_fill(reservoir->centre, 0.0f, reservoir->channels);
     rtid_fill(reservoir->gain, RESERVOIR_CONSTANT, reservoir->channels);
     rtid_fill(reservoir->latest, 0.0f, reservoir->features);
-    reservoir->scaled = reservoir->settled = reservoir->kept = reservoir->seen = reservoir->unchecked = reservoir->far_run = 0;
+    reservoir->scaled = reservoir->settled = reservoir->kept = reservoir->seen = reservoir->unchecked =
+        reservoir->far_run = 0;
     reservoir->random = seed ^ 0x5BD1E995u;
 }
 
-RTID_API int rtid_reservoir_scale(const rtid_reservoir *reservoir, const float *sample, int count, float *scaled) {
+RTID_API int rtid_reservoir_scale(const rtid_reservoir *reservoir, const float *sample, int count,
+                                  float *scaled) {
     int far = 0;
     for (int i = 0; i < count; i++) {
         float value = (sample[i] - reservoir->centre[i]) * reservoir->gain[i];
@@ -44,10 +50,13 @@ RTID_INLINE float reservoir_distance(const rtid_reservoir *reservoir, const floa
     return squared;
 }
 
-RTID_API float rtid_reservoir_nearest(const rtid_reservoir *reservoir, const float *features, int except, int among, float enough) {
+RTID_API float rtid_reservoir_nearest(const rtid_reservoir *reservoir, const float *features, int except,
+                                      int among, float enough) {
     float nearest = RTID_HUGE;
     for (int i = 0; i < among && nearest >= enough; i++)
-        if (i != except) nearest = rtid_min(nearest, reservoir_distance(reservoir, features, rtid_reservoir_sample(reservoir, i)));
+        if (i != except)
+            nearest = rtid_min(nearest,
+                               reservoir_distance(reservoir, features, rtid_reservoir_sample(reservoir, i)));
     return nearest;
 }
 
@@ -69,7 +78,8 @@ static float reservoir_extreme(const rtid_reservoir *reservoir, int channel, flo
 static int reservoir_measure(rtid_reservoir *reservoir) {
     int outgrown = 0, rank = rtid_more(reservoir->kept / 20, 1);
     for (int i = 0; i < reservoir->channels; i++) {
-        float low = reservoir_extreme(reservoir, i, -1.0f, rank), high = reservoir_extreme(reservoir, i, 1.0f, rank);
+        float low = reservoir_extreme(reservoir, i, -1.0f, rank),
+              high = reservoir_extreme(reservoir, i, 1.0f, rank);
         float centre = reservoir->centre[i];
         reservoir->ranges[2 * i] = low, reservoir->ranges[2 * i + 1] = high;
         outgrown |= rtid_max(high - centre, centre - low) * reservoir->gain[i] > reservoir->growth;
@@ -94,20 +104,24 @@ static void reservoir_rescale(rtid_reservoir *reservoir) {
     for (int i = 0; i < reservoir->channels; i++) {
         float low = reservoir->ranges[2 * i], high = reservoir->ranges[2 * i + 1];
         if (reservoir->settled && reservoir->gain[i] < RESERVOIR_CONSTANT) {
-            low = rtid_min(low, rtid_reservoir_unscale(reservoir, i, -1.0f));
-            high = rtid_max(high, rtid_reservoir_unscale(reservoir, i, 1.0f));
+            /* What has grown tends to grow on, and each new scale costs a relearning. */
+            float margin = 0.1f * (high - low);
+            low = rtid_min(low - margin, rtid_reservoir_unscale(reservoir, i, -1.0f));
+            high = rtid_max(high + margin, rtid_reservoir_unscale(reservoir, i, 1.0f));
         }
         reservoir->centre[i] = 0.5f * (low + high);
-        reservoir->gain[i] = high - low > 2.0f / RESERVOIR_CONSTANT ? 2.0f / (high - low) : RESERVOIR_CONSTANT;
+        reservoir->gain[i] =
+            high - low > 2.0f / RESERVOIR_CONSTANT ? 2.0f / (high - low) : RESERVOIR_CONSTANT;
     }
     reservoir->scaled = 1;
     if (reservoir->settled) reservoir_thin(reservoir);
 }
 
 static int reservoir_keep(rtid_reservoir *reservoir, const float *sample) {
-    reservoir->seen += reservoir->seen < RESERVOIR_MEMORY;
-    int at = reservoir->kept < RTID_RESERVOIR ? reservoir->kept++ : rtid_random_below(&reservoir->random, reservoir->seen);
-    if (at >= RTID_RESERVOIR) return 0;
+    reservoir->seen += reservoir->seen < RESERVOIR_MEMORY * reservoir->capacity;
+    int at = reservoir->kept < reservoir->capacity ? reservoir->kept++
+                                                   : rtid_random_below(&reservoir->random, reservoir->seen);
+    if (at >= reservoir->capacity) return 0;
     rtid_copy(rtid_reservoir_sample(reservoir, at), sample, reservoir->channels);
     return 1;
 }
@@ -133,12 +147,16 @@ static int reservoir_review(rtid_reservoir *reservoir, int stands_out) {
 RTID_API int rtid_reservoir_offer(rtid_reservoir *reservoir, const float *sample, float *scaled) {
     int far = rtid_reservoir_scale(reservoir, sample, reservoir->channels, scaled), stands_out = 0;
     /* It leaks, because a large swing passes through the old range twice a cycle. */
-    reservoir->far_run = far ? rtid_fewer(reservoir->far_run + 1, 2 * reservoir->patience) : rtid_more(reservoir->far_run - 1, 0);
+    reservoir->far_run = far ? rtid_fewer(reservoir->far_run + 1, 2 * reservoir->patience)
+                             : rtid_more(reservoir->far_run - 1, 0);
     if (far && reservoir->scaled && reservoir->far_run <= reservoir->patience) return RTID_IS_FAR;
-    if (reservoir->kept && reservoir_distance(reservoir, sample, reservoir->latest) < RESERVOIR_STEP * RESERVOIR_STEP) return far;
+    if (reservoir->kept &&
+        reservoir_distance(reservoir, sample, reservoir->latest) < RESERVOIR_STEP * RESERVOIR_STEP)
+        return far;
     rtid_copy(reservoir->latest, sample, reservoir->features);
     for (int i = 0; i < reservoir->channels; i++) stands_out |= rtid_abs(scaled[i]) > reservoir->growth;
-    if (!reservoir_keep(reservoir, sample) || !reservoir_review(reservoir, stands_out)) return RTID_IS_NEW | far;
+    if (!reservoir_keep(reservoir, sample) || !reservoir_review(reservoir, stands_out))
+        return RTID_IS_NEW | far;
     return RTID_IS_NEW | RTID_RESCALED | rtid_reservoir_scale(reservoir, sample, reservoir->channels, scaled);
 }
 
@@ -147,9 +165,10 @@ RTID_API void rtid_reservoir_walk(rtid_reservoir *reservoir, rtid_walker *walker
     rtid_walk_floats(walker, "gain", RTID_LASTING, reservoir->gain, reservoir->channels);
     rtid_walk_int(walker, "scaled", RTID_LASTING, &reservoir->scaled, 0, 1);
     rtid_walk_int(walker, "settled", RTID_LASTING, &reservoir->settled, 0, 1);
-    rtid_walk_int(walker, "kept", RTID_LEARNED, &reservoir->kept, 0, RTID_RESERVOIR);
-    rtid_walk_floats(walker, "reservoir", RTID_LEARNED, reservoir->samples, reservoir->kept * reservoir->channels);
-    rtid_walk_int(walker, "seen", RTID_LEARNED, &reservoir->seen, 0, RESERVOIR_MEMORY);
+    rtid_walk_int(walker, "kept", RTID_LEARNED, &reservoir->kept, 0, reservoir->capacity);
+    rtid_walk_floats(walker, "reservoir", RTID_LEARNED, reservoir->samples,
+                     reservoir->kept * reservoir->channels);
+    rtid_walk_int(walker, "seen", RTID_LEARNED, &reservoir->seen, 0, RESERVOIR_MEMORY * reservoir->capacity);
     rtid_walk(walker, "random", RTID_LEARNED, RTID_BITS, &reservoir->random, 1);
     rtid_walk_int(walker, "unchecked", RTID_RUNNING, &reservoir->unchecked, 0, RESERVOIR_CHECK);
     rtid_walk_int(walker, "far_run", RTID_RUNNING, &reservoir->far_run, 0, 2 * reservoir->patience);

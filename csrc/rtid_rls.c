@@ -60,7 +60,8 @@ RTID_API void rtid_rls_solve(const rtid_rls *rls, int target, float *estimate) {
     for (int i = rls->terms - 1; i >= 0; i--) {
         const float *u = rls->rows + i * rls->stride;
         int first = (i + 1) & ~7;
-        estimate[i] = rtid_flush(u[rls->terms + target] - rtid_dot(u + first, estimate + first, rls->stride - first), 1e-25f);
+        estimate[i] = rtid_flush(
+            u[rls->terms + target] - rtid_dot(u + first, estimate + first, rls->stride - first), 1e-25f);
     }
 }
 

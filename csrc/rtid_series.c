@@ -41,16 +41,20 @@ static const float *series_predict(void *learner, const float *features) {
     return rtid_linear_predict(&series->linear);
 }
 
-static void series_correct(void *learner, const float *features, const float *targets, const rtid_noise *noises) {
+static void series_correct(void *learner, const float *features, const float *targets,
+                           const rtid_noise *noises) {
     rtid_linear *linear = &((rtid_series *)learner)->linear;
     (void)features;
     rtid_linear_add(linear, targets, noises);
     rtid_linear_solve(linear);
 }
 
-static void series_walk(void *learner, rtid_walker *walker) { rtid_linear_walk(&((rtid_series *)learner)->linear, "weights", walker); }
+static void series_walk(void *learner, rtid_walker *walker) {
+    rtid_linear_walk(&((rtid_series *)learner)->linear, "weights", walker);
+}
 
 RTID_API const rtid_learner_kind *rtid_series_kind(void) {
-    static const rtid_learner_kind kind = {series_place, series_reset, series_predict, series_correct, series_walk};
+    static const rtid_learner_kind kind = {series_place, series_reset, series_predict, series_correct,
+                                           series_walk};
     return &kind;
 }

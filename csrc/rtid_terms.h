@@ -15,11 +15,20 @@ enum {
     RTID_U,
     RTID_DU,
     RTID_DIRECTION, /* sign(dq), taken before smoothing */
-    RTID_MOVING,    /* 0 while the axis sticks, else 1 */
     RTID_SIGNALS
 };
 
-enum { RTID_ADD, RTID_SUBTRACT, RTID_MULTIPLY, RTID_DIVIDE, RTID_SIN, RTID_COS, RTID_SOFT_SIGN, RTID_ABS, RTID_SIGN };
+enum {
+    RTID_ADD,
+    RTID_SUBTRACT,
+    RTID_MULTIPLY,
+    RTID_DIVIDE,
+    RTID_SIN,
+    RTID_COS,
+    RTID_SOFT_SIGN,
+    RTID_ABS,
+    RTID_SIGN
+};
 
 typedef struct {
     int variables, constant_count, length;

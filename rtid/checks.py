@@ -16,7 +16,8 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
         number = None
     if number is None or not low <= number <= high:
         raise InputError(
-            f"{name} must be a whole number from {low} to {high:,}, not {brief(value)}.\nTry: one in that range"
+            f"{name} must be a whole number from {low} to {high:,}, not {brief(value)}.\n"
+            "Try: one in that range"
         )
     return number
 

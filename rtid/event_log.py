@@ -32,7 +32,9 @@ class EventLog(msgspec.Struct):
         if self.totals[kind] <= LISTED.get(kind, LISTED_OTHERWISE):
             self.entries.append(Entry(ticks, kind, message))
 
-    def add_reported(self, rows: NDArray[np.float64], channels: Sequence[str], outputs: Sequence[str]) -> None:
+    def add_reported(
+        self, rows: NDArray[np.float64], channels: Sequence[str], outputs: Sequence[str]
+    ) -> None:
         for code, value, ticks in rows.tolist():
             kind = KINDS[int(code)]
             self.add(ticks, kind, _message(kind, int(value), channels, outputs))

@@ -93,7 +93,9 @@ class Identifier:
         """Learns one sample. One that is not finite is counted as rejected, and changes nothing."""
         groups = (position, velocity, acceleration, output, input)
         try:
-            events = self._engine.update(time if self._family.clocked else None, groups) if self._shaped else -1
+            events = (
+                self._engine.update(time if self._family.clocked else None, groups) if self._shaped else -1
+            )
         except (TypeError, ValueError, OverflowError, LookupError):
             events = -1
         if events < 0:
@@ -123,7 +125,9 @@ class Identifier:
         if not len(rows):
             return
         if stamps is None and self._engine.rate is None:
-            raise InputError("These samples have no clock.\nTry: Identifier(..., rate=HZ), or time= in seconds")
+            raise InputError(
+                "These samples have no clock.\nTry: Identifier(..., rate=HZ), or time= in seconds"
+            )
         self._take_shape(shape)
         for start in range(0, len(rows), _BLOCK):
             block = slice(start, start + _BLOCK)
@@ -136,7 +140,9 @@ class Identifier:
             if self._shaped:
                 wanted = " and ".join(f"{count} of {role}" for role, count in known.items())
                 given = " and ".join(f"{count} of {role}" for role, count in shape.items())
-                raise InputError(f"This model reads {wanted}, not {given}.\nTry: the same channels throughout")
+                raise InputError(
+                    f"This model reads {wanted}, not {given}.\nTry: the same channels throughout"
+                )
             frozen = self._engine.frozen
             self._build(replace(self._asked, shape=shape))
             self._engine.freeze(frozen)
@@ -152,7 +158,7 @@ class Identifier:
         self._engine.skip(samples)
 
     def freeze(self, frozen: bool = True) -> None:
-        """Stops learning, or with False goes on. Frozen, it scores its predictions and watches for a change."""
+        """Stops learning, or with False goes on. Frozen, it scores itself and watches for a change."""
         if frozen != self._engine.frozen:
             self._engine.freeze(frozen)
 
@@ -163,6 +169,16 @@ class Identifier:
 
     def _note(self, kind: str, message: str) -> None:
         self._log.add(self._engine.counts()["ticks"], kind, message)
+
+    def _note_stream(self, kind: str, count: int, message: str) -> None:
+        """Takes in a StreamEvent."""
+        if kind == "gap" and count:
+            self.skip(count)
+        elif kind in ("gap", "restart"):
+            self.new_run()
+        self._log.rejected += count if kind == "rejected" else 0  # a damaged row counts itself, by its NaN
+        self._log.restarts += kind == "restart"
+        self._note("rejected" if kind == "damaged" else kind, message)
 
     def _names(self) -> Names:
         """Each role's channels: as the command line found them, or else by number."""
@@ -222,7 +238,12 @@ class Identifier:
         parameters = self._family.findings(self._engine, self._names()).parameters
         settings = self._settings if self._shaped else self._asked
         return model_file.encode(
-            "identifier", settings, self._engine, parameters=parameters, channels=self._channels, log=self._log
+            "identifier",
+            settings,
+            self._engine,
+            parameters=parameters,
+            channels=self._channels,
+            log=self._log,
         )
 
     @classmethod
@@ -245,4 +266,6 @@ class Identifier:
         return twin
 
     def __repr__(self) -> str:
-        return f"<Identifier {self._family.settings.model!r} after {self._engine.counts()['samples']:,} samples>"
+        return (
+            f"<Identifier {self._family.settings.model!r} after {self._engine.counts()['samples']:,} samples>"
+        )

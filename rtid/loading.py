@@ -4,12 +4,17 @@ import os
 
 from rtid.errors import InputError
 from rtid.identifier import Identifier
-from rtid.learners import MLP, RLS
+from rtid.learners import MLP, RLS, DynamicNet
 from rtid.models import model_file
 
-Model = Identifier | MLP | RLS
+Model = Identifier | MLP | RLS | DynamicNet
 
-_KINDS: dict[str, type[Model]] = {"identifier": Identifier, MLP._KIND: MLP, RLS._KIND: RLS}
+_KINDS: dict[str, type[Model]] = {
+    "identifier": Identifier,
+    MLP._KIND: MLP,
+    RLS._KIND: RLS,
+    DynamicNet._KIND: DynamicNet,
+}
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -16,4 +16,6 @@ def score(output: str, totals: Sequence[float]) -> Score:
         return sqrt(abs(squared) / spread) if spread > 1e-9 * squares and spread > 1e-40 else None
 
     rmse = sqrt(abs(error) / count)
-    return Score(output, int(count), rmse, relative(error), relative(linear), relative(trivial), outside / count)
+    return Score(
+        output, int(count), rmse, relative(error), relative(linear), relative(trivial), outside / count
+    )

@@ -17,9 +17,13 @@ def read_text(path: Path) -> str:
         cause = getattr(error, "strerror", error)
         raise InputError(f"Cannot read {path}: {cause}.\nTry: check the path") from None
     if len(data) > limits.TOML_BYTES:
-        raise InputError(f"{path} is over {limits.TOML_BYTES >> 20} MB.\nTry: check that it is the right file")
+        raise InputError(
+            f"{path} is over {limits.TOML_BYTES >> 20} MB.\nTry: check that it is the right file"
+        )
     try:
-        return data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+        return data.decode(
+            "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+        )
     except UnicodeDecodeError:
         return data.decode("cp1252", errors="replace")  # what older Windows editors save
 

@@ -85,6 +85,9 @@ cdef class Bare(Stateful):
     cdef const float *forward(self, const float *x) noexcept nogil:
         return NULL
 
+    cdef void rehearse(self, bint begin) noexcept nogil:
+        """Lets a learner with a memory predict without disturbing it."""
+
     cdef float refuse(self, float code) except -1:
         if code == RTID_DIVERGED:
             raise InputError(
@@ -152,9 +155,11 @@ cdef class Bare(Stateful):
         self.check_idle()
         self.busy = True
         with nogil:
+            self.rehearse(True)
             for i in range(inputs.shape[0]):
                 if rtid_all_usable(&inputs[i, 0], self.inputs):
                     memcpy(&outputs[i, 0], self.forward(&inputs[i, 0]), self.outputs * sizeof(float))
+            self.rehearse(False)
         self.busy = False
         return predictions[0] if single else predictions
 
@@ -225,3 +230,62 @@ cdef class LeastSquares(Bare):
         self.check_idle()
         self.kernels.least_squares_reset(&self.fit)
         self.rejected = 0
+
+
+cdef class Neurons(Bare):
+    cdef rtid_neurons net
+
+    def __init__(self, dict config, size_t most_bytes):
+        self.configs = Configs()
+        cdef rtid_neurons_config *placed = self.configs.neurons(config)
+        self.kernels.neurons_place(&self.net, placed, self.memory.measure())
+        self.kernels.neurons_place(&self.net, placed, self.memory.allocate(most_bytes))
+        self.kernels.neurons_reset(&self.net, 1)
+        sizes = config["sizes"]
+        self.start(&self.net, <update_function>self.kernels.neurons_update, sizes[0], sizes[-1])
+
+    cdef void walk(self, rtid_walker *walker) noexcept:
+        self.kernels.neurons_walk(&self.net, walker)
+
+    cdef const float *forward(self, const float *x) noexcept nogil:
+        return self.kernels.neurons_step(&self.net, x, False)
+
+    cdef void rehearse(self, bint begin) noexcept nogil:
+        self.kernels.neurons_rehearse(&self.net, begin)
+
+    def new_run(self):
+        """Zeroes the neurons' states, and keeps the weights."""
+        self.check_idle()
+        self.kernels.neurons_settle(&self.net, NULL)
+
+    def reset(self):
+        """Back to the first weights."""
+        self.check_idle()
+        self.kernels.neurons_reset(&self.net, 1)
+        self.rejected = 0
+
+    @cython.boundscheck(False)
+    def _jacobian(self, X, start=None):
+        """Runs X from the steady state of `start`, or from zero. Returns the outputs and their derivatives."""
+        self.check_idle()
+        cdef const float[:, ::1] inputs = as_rows(X, self.inputs, "X")
+        cdef Py_ssize_t i, o, count = self.net.weight_count
+        room = np.empty((inputs.shape[0], self.outputs, RTID_PACKED_ROOM(count)), np.float32)
+        predictions = np.empty((inputs.shape[0], self.outputs), np.float32)
+        cdef float[:, :, ::1] gradients = room
+        cdef float[:, ::1] outputs = predictions
+        cdef const float[:, ::1] blends = np.eye(self.outputs, dtype=np.float32)
+        cdef const float *output
+        cdef const float *steady = NULL
+        if start is not None:
+            steady = converted(start, self.inputs, self.room, "start")
+        self.kernels.neurons_settle(&self.net, steady)
+        self.busy = True
+        with nogil:
+            for i in range(inputs.shape[0]):
+                output = self.kernels.neurons_step(&self.net, &inputs[i, 0], True)
+                for o in range(self.outputs):
+                    outputs[i, o] = output[o]
+                    self.kernels.neurons_gradient(&self.net, &blends[o, 0], &gradients[i, o, 0])
+        self.busy = False
+        return predictions, room[:, :, :count]

@@ -15,4 +15,6 @@ cdef class Configs:
     cdef int fill_regression(self, rtid_regression_config *config, dict fields) except -1
     cdef rtid_physical_config *physical(self, dict fields) except NULL
     cdef rtid_lagged_config *lagged(self, dict fields) except NULL
+    cdef rtid_restoring_config *restoring(self, dict fields) except NULL
+    cdef rtid_neurons_config *neurons(self, dict fields) except NULL
     cdef rtid_identifier_config *identifier(self, dict fields) except NULL

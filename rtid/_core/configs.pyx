@@ -49,6 +49,7 @@ cdef class Configs:
     cdef int fill_regression(self, rtid_regression_config *config, dict fields) except -1:
         config.features, config.targets = fields["features"], fields["targets"]
         config.replays, config.passes = fields["replays"], fields["passes"]
+        config.capacity = fields["capacity"]
         config.growth, config.patience, config.seed = fields["growth"], fields["patience"], fields["seed"]
         kind, learner = fields["kind"], fields["learner"]
         if kind == "network":
@@ -78,6 +79,20 @@ cdef class Configs:
         self.fill_regression(&config.regression, fields["regression"])
         return config
 
+    cdef rtid_restoring_config *restoring(self, dict fields) except NULL:
+        cdef rtid_restoring_config *config = <rtid_restoring_config *>self.keep(sizeof(rtid_restoring_config))
+        config.freedoms, config.measured = fields["freedoms"], fields["measured"]
+        config.hysteresis, config.mass = fields["hysteresis"], self.floats(fields["mass"])
+        self.fill_regression(&config.regression, fields["regression"])
+        return config
+
+    cdef rtid_neurons_config *neurons(self, dict fields) except NULL:
+        cdef rtid_neurons_config *config = <rtid_neurons_config *>self.keep(sizeof(rtid_neurons_config))
+        config.layers, config.sizes = fields["layers"], self.integers(fields["sizes"])
+        config.exact, config.slowest, config.fastest = fields["exact"], fields["slowest"], fields["fastest"]
+        config.optimizer, config.seed = fields["optimizer"], fields["seed"]
+        return config
+
     cdef rtid_identifier_config *identifier(self, dict fields) except NULL:
         cdef rtid_identifier_config *config = <rtid_identifier_config *>self.keep(
             sizeof(rtid_identifier_config)
@@ -88,6 +103,10 @@ cdef class Configs:
             config.kind, config.model = self.kernels.physical_kind, self.physical(model)
         elif kind == "lagged":
             config.kind, config.model = self.kernels.lagged_kind, self.lagged(model)
+        elif kind == "restoring":
+            config.kind, config.model = self.kernels.restoring_kind, self.restoring(model)
+        elif kind == "dynamic":
+            config.kind, config.model = self.kernels.dynamic_kind, self.neurons(model)
         else:
             raise ValueError(f"no model kernel is named {kind}")
         return config

@@ -135,14 +135,14 @@ cdef extern from "kernel_list.h" nogil:
         int verdict
 
     ctypedef struct rtid_axis_fit:
-        float count, input, acceleration, residual, inertia, noise
+        float count, input, acceleration, residual, inertia, noise, coarseness
 
     ctypedef struct rtid_series_config:
         int inputs, outputs, degree, terms, factors
         const int32_t *products
 
     ctypedef struct rtid_regression_config:
-        int features, targets, replays, passes, patience
+        int features, targets, replays, passes, capacity, patience
         float growth
         uint32_t seed
         const rtid_learner_kind *(*kind)() noexcept nogil
@@ -151,6 +151,21 @@ cdef extern from "kernel_list.h" nogil:
     ctypedef struct rtid_lagged_config:
         int inputs, outputs, lags
         rtid_regression_config regression
+
+    ctypedef struct rtid_restoring_config:
+        int freedoms, measured, hysteresis
+        const float *mass
+        rtid_regression_config regression
+
+    ctypedef struct rtid_neurons_config:
+        int layers, exact
+        const int32_t *sizes
+        float slowest, fastest
+        rtid_optimizer_config optimizer
+        uint32_t seed
+
+    ctypedef struct rtid_neurons:
+        int weight_count
 
     ctypedef struct rtid_kernels:
         const char *name
@@ -165,6 +180,14 @@ cdef extern from "kernel_list.h" nogil:
         float least_squares_update(rtid_least_squares *, const float *, const float *) nogil
         const float *least_squares_predict(rtid_least_squares *, const float *) nogil
         void least_squares_walk(rtid_least_squares *, rtid_walker *) nogil
+        void neurons_place(rtid_neurons *, const rtid_neurons_config *, rtid_arena *) nogil
+        void neurons_reset(rtid_neurons *, float) nogil
+        void neurons_settle(rtid_neurons *, const float *) nogil
+        void neurons_rehearse(rtid_neurons *, int) nogil
+        const float *neurons_step(rtid_neurons *, const float *, int) nogil
+        void neurons_gradient(rtid_neurons *, const float *, float *) nogil
+        float neurons_update(rtid_neurons *, const float *, const float *) nogil
+        void neurons_walk(rtid_neurons *, rtid_walker *) nogil
         void identifier_place(rtid_identifier *, const rtid_identifier_config *, rtid_arena *) nogil
         void identifier_reset(rtid_identifier *) nogil
         int identifier_update(rtid_identifier *, const double *, const double *) nogil
@@ -176,6 +199,8 @@ cdef extern from "kernel_list.h" nogil:
         void estimate_axis(rtid_identifier *, int, int, rtid_axis_fit *) nogil
         const rtid_model_kind *physical_kind() nogil
         const rtid_model_kind *lagged_kind() nogil
+        const rtid_model_kind *restoring_kind() nogil
+        const rtid_model_kind *dynamic_kind() nogil
         const rtid_learner_kind *network_kind() nogil
         const rtid_learner_kind *series_kind() nogil
 

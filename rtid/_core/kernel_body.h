@@ -5,6 +5,7 @@
 
 #include "rtid_clock.c"
 #include "rtid_despiker.c"
+#include "rtid_dynamic.c"
 #include "rtid_ekf.c"
 #include "rtid_estimate.c"
 #include "rtid_identifier.c"
@@ -13,12 +14,15 @@
 #include "rtid_mlp.c"
 #include "rtid_motion.c"
 #include "rtid_network.c"
+#include "rtid_neurons.c"
 #include "rtid_optimizer.c"
 #include "rtid_physical.c"
 #include "rtid_regression.c"
 #include "rtid_reservoir.c"
+#include "rtid_restoring.c"
 #include "rtid_rls.c"
 #include "rtid_series.c"
+#include "rtid_smoother.c"
 
 #define RTID_KERNEL_ADDRESS(result, name, parameters) rtid_##name,
 

@@ -2,10 +2,12 @@
 #ifndef RTID_KERNEL_LIST_H
 #define RTID_KERNEL_LIST_H
 
+#include "rtid_dynamic.h"
 #include "rtid_estimate.h"
 #include "rtid_lagged.h"
 #include "rtid_least_squares.h"
 #include "rtid_network.h"
+#include "rtid_restoring.h"
 #include "rtid_series.h"
 
 /* X(result, name without its rtid_ prefix, parameters) */
@@ -22,6 +24,14 @@
     X(float, least_squares_update, (rtid_least_squares *, const float *, const float *)) \
     X(const float *, least_squares_predict, (rtid_least_squares *, const float *)) \
     X(void, least_squares_walk, (rtid_least_squares *, rtid_walker *)) \
+    X(void, neurons_place, (rtid_neurons *, const rtid_neurons_config *, rtid_arena *)) \
+    X(void, neurons_reset, (rtid_neurons *, float)) \
+    X(void, neurons_settle, (rtid_neurons *, const float *)) \
+    X(void, neurons_rehearse, (rtid_neurons *, int)) \
+    X(const float *, neurons_step, (rtid_neurons *, const float *, int)) \
+    X(void, neurons_gradient, (rtid_neurons *, const float *, float *)) \
+    X(float, neurons_update, (rtid_neurons *, const float *, const float *)) \
+    X(void, neurons_walk, (rtid_neurons *, rtid_walker *)) \
     X(void, identifier_place, (rtid_identifier *, const rtid_identifier_config *, rtid_arena *)) \
     X(void, identifier_reset, (rtid_identifier *)) \
     X(int, identifier_update, (rtid_identifier *, const double *, const double *)) \
@@ -33,6 +43,8 @@
     X(void, estimate_axis, (rtid_identifier *, int, int, rtid_axis_fit *)) \
     X(const rtid_model_kind *, physical_kind, (void)) \
     X(const rtid_model_kind *, lagged_kind, (void)) \
+    X(const rtid_model_kind *, restoring_kind, (void)) \
+    X(const rtid_model_kind *, dynamic_kind, (void)) \
     X(const rtid_learner_kind *, network_kind, (void)) \
     X(const rtid_learner_kind *, series_kind, (void))
 /* clang-format on */

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import sqrt
 from typing import Any
 
-from rtid.models.expression import Apply
 from rtid.models.family import Names
 from rtid.models.settings import Settings
 from rtid.models.term_table import Term, TermTable
@@ -13,6 +12,7 @@ from rtid.results import Caution, Parameter
 UNEXCITED, ENTANGLED, UNCERTAIN, NO_INERTIA, IDENTIFIED, NEGLIGIBLE = range(6)  # as in rtid_estimate.h
 UNBOUNDED = 1e14
 HARMFUL_NOISE = 0.005  # of the acceleration's variance; inertia reads low by about as much
+HARMFUL_COARSENESS = 0.08  # Coulomb friction is then about 3% off
 UNEXPLAINED = 0.05  # of the input
 ENOUGH_ROWS = 20
 
@@ -48,10 +48,12 @@ def _advice(term: Term, verdict: int, moved: Sequence[bool]) -> str:
     used = {name: [s.axis for s in term.signals if s.name == name] for name in ("q", "dq", "ddq", "du")}
     sweep = f"over a wider range of positions of {_axes(used['q'], 'and')}" if used["q"] else ""
     if used["ddq"]:
-        return f"Speed {_axes(used['ddq'], 'and')} up and slow it down harder, {sweep or 'in both directions'}."
+        return (
+            f"Speed {_axes(used['ddq'], 'and')} up and slow it down harder, {sweep or 'in both directions'}."
+        )
     if used["du"]:
         return f"Vary the input of {own} faster, at several frequencies."
-    if any(isinstance(node, Apply) and node.operation == "sign" for node in term.expressions):
+    if term.directed:
         return f"Move {own} in both directions for longer, at low speeds as well as high."
     if used["dq"]:
         return f"Move {_axes(used['dq'], 'and')} at a wider range of speeds, {sweep or 'in both directions'}."
@@ -76,13 +78,18 @@ def warnings(
             f"Try: --scale {motions[axis]}=-1, or negate the scale that it has",
         )
     for axis, fit in fits.items():
-        if fit["noise"] > HARMFUL_NOISE:
-            lower = "a lower --bandwidth or none, " if settings.bandwidth else ""
+        noisy = fit["noise"] > HARMFUL_NOISE
+        if noisy or fit["coarseness"] > HARMFUL_COARSENESS:
+            lower = "a lower --bandwidth or none, " if settings.bandwidth and noisy else ""
+            harm = (
+                f"about {sqrt(fit['noise']):.0%} of the acceleration is noise, so inertia reads low"
+                if noisy
+                else "it hides the moment of each reversal, so friction is off by several percent"
+            )
             yield Caution(
                 "coarse-position",
                 f"{motions[axis]} is too coarse or noisy for this motion (its step is {fit['step']:.2g}): "
-                f"about {sqrt(fit['noise']):.0%} of the acceleration is noise, so inertia reads low. "
-                f"Try: {lower}more printed decimals, a finer encoder, or larger and faster motion",
+                f"{harm}. Try: {lower}more printed decimals, a finer encoder, or larger and faster motion",
             )
     if not reversed_axes:
         yield from _impossible(free, parameters)
@@ -99,13 +106,12 @@ def warnings(
             f"This sample rate allows a bandwidth of {found['bandwidth']:.3g} Hz at most, which was used. "
             "Try: leaving --bandwidth out",
         )
-    if found["bandwidth"] and not any(fit["count"] for fit in found["axes"]):
-        if not any(parameters[term.name].value is not None for term in free):
-            yield Caution(
-                "no-motion",
-                "No axis has moved under an input, so the data cannot tell any parameter. "
-                "Try: check the channels, then drive the rig back and forth",
-            )
+    if found["bandwidth"] and free and all(parameters[term.name].value is None for term in free):
+        yield Caution(
+            "no-motion",
+            "No axis has moved under an input, so the data cannot tell any parameter. "
+            "Try: check the channels, then drive the rig back and forth",
+        )
 
 
 def _inertial_share(fit: Mapping[str, float]) -> float:

@@ -59,12 +59,11 @@ def apply(operation: str, *operands: Node) -> Node:
     return 1.0 if (operation, last) == ("**", 0.0) else Apply(operation, operands)
 
 
-def signals(node: Node) -> Iterator[Signal]:
-    if isinstance(node, Signal):
-        yield node
-    elif isinstance(node, Apply):
+def parts(node: Node) -> Iterator[Node]:
+    yield node
+    if isinstance(node, Apply):
         for operand in node.operands:
-            yield from signals(operand)
+            yield from parts(operand)
 
 
 def substitute(node: Node, replace: Callable[[Signal], Node]) -> Node:
@@ -110,7 +109,9 @@ def parse(text: str, axes: int) -> Node:
         return _convert(tree, axes, 0)
     except SyntaxError as error:
         position = indent + (error.offset or len(line) + 1) - 1
-        raise ExpressionError("it is not a whole expression", position, "check operators and brackets") from None
+        raise ExpressionError(
+            "it is not a whole expression", position, "check operators and brackets"
+        ) from None
     except (RecursionError, MemoryError):
         raise _too_deep(indent) from None
     except ExpressionError as error:
@@ -130,7 +131,9 @@ def _convert(tree: ast.expr, axes: int, depth: int) -> Node:
     except (ArithmeticError, ValueError):
         node = math.inf
     if isinstance(node, float) and not abs(node) < _LARGEST:
-        raise ExpressionError("it divides by zero or overflows", tree.col_offset, f"values under {_LARGEST:g}")
+        raise ExpressionError(
+            "it divides by zero or overflows", tree.col_offset, f"values under {_LARGEST:g}"
+        )
     return node
 
 
@@ -163,4 +166,6 @@ def _convert_one(tree: ast.expr, axes: int, convert: Callable[[ast.expr], Node])
             if len(arguments) != 1 or keywords:
                 raise ExpressionError(f"{name} takes one argument", tree.col_offset, f"{name}(q1)")
             return apply(name, convert(arguments[0]))
-    raise ExpressionError("this is not arithmetic", tree.col_offset, "numbers, signals, + - * / ** and functions")
+    raise ExpressionError(
+        "this is not arithmetic", tree.col_offset, "numbers, signals, + - * / ** and functions"
+    )

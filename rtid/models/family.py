@@ -25,6 +25,13 @@ class Findings:
     warnings: tuple[Caution, ...] = ()
 
 
+def nothing_learned(engine: Engine) -> Findings:
+    message = (
+        "Too few samples have shown any motion to learn from. Try: check the channels, then move the rig"
+    )
+    return Findings(warnings=(Caution("no-motion", message),) if engine.counts()["samples"] else ())
+
+
 class Family(ABC):
     """Checks its settings, and keeps them with every default filled in."""
 

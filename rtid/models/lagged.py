@@ -25,7 +25,11 @@ class Map(Regression):
         settings = self._with_shape(settings, {"input": 1, "output": 1})
         if "output" not in settings.shape or not (lags or "input" in settings.shape):
             raise InputError(f"{settings.model} maps inputs to outputs.\nTry: both input and output")
-        self._lags, self._inputs, self.targets = lags, settings.shape.get("input", 0), settings.shape["output"]
+        self._lags, self._inputs, self.targets = (
+            lags,
+            settings.shape.get("input", 0),
+            settings.shape["output"],
+        )
         self.features = self.targets * lags + self._inputs * (lags + 1)
         return settings
 

@@ -10,7 +10,9 @@ from rtid import checks, limits
 UNITS = ("tanh", "logistic", "linear")
 OPTIMIZERS = ("sgd", "adam", "ekf")
 
+RULES = ("exact", "distributed")
 LEARNING_RATES = {"sgd": 0.01, "adam": 0.001, "ekf": 0.0}
+SCALED_LEARNING_RATES = {"sgd": 0.05, "adam": 0.002}  # for data that is known to be scaled to ±1
 
 
 def layer_sizes(name: str, sizes: Any, fewest: int) -> tuple[int, ...]:
@@ -31,15 +33,14 @@ def optimizer_config(
 ) -> dict[str, Any]:
     checks.one_of("optimizer", optimizer, OPTIMIZERS)
     rate = LEARNING_RATES[optimizer] if learning_rate is None else learning_rate
-    import os
     return {
         "kind": OPTIMIZERS.index(optimizer),
         "step": checks.real("learning_rate", rate, 0, 1e6),
         "decay": checks.real("decay", decay, 0, 1e6),
         "momentum": checks.real("momentum", momentum, 0, 0.9999),
-        "prior": float(os.environ.get("P0", 0.1)),
-        "caution": float(os.environ.get("CAU", 10.0)),
-        "drift": float(os.environ.get("DRIFT", 1e-3)),
+        "prior": 3.0,
+        "caution": 10.0,
+        "drift": 1e-4,
     }
 
 
@@ -64,5 +65,21 @@ def network_config(
             "bypass": int(bool(bypass)),
         },
         "optimizer": optimizer,
+        "seed": checks.whole("seed", seed, 0, 2**32 - 1),
+    }
+
+
+def neurons_config(
+    sizes: Sequence[int], optimizer: dict[str, Any], seed: int, rule: str, slowest: float, fastest: float
+) -> dict[str, Any]:
+    check_weights(sizes, OPTIMIZERS[optimizer["kind"]])
+    return {
+        "layers": len(sizes),
+        "sizes": list(sizes),
+        "exact": int(checks.one_of("rule", rule, RULES) == "exact"),
+        "slowest": slowest,
+        "fastest": fastest,
+        # Without replays, one error follows from the last, and says far less than its size suggests.
+        "optimizer": optimizer | {"prior": 0.1, "caution": 200.0, "drift": 1e-5},
         "seed": checks.whole("seed", seed, 0, 2**32 - 1),
     }

@@ -10,14 +10,14 @@ from rtid import checks
 from rtid._core.engine import Engine
 from rtid.errors import InputError
 from rtid.models import diagnosis, expression, term_table
-from rtid.models.expression import Node, Signal, apply
+from rtid.models.expression import Signal, apply
 from rtid.models.family import Family, Findings, Names
 from rtid.models.program import Program
 from rtid.models.settings import Settings
 from rtid.models.term_table import Term
 from rtid.results import Parameter
 
-_INERTIAL, _LINEAR, _POSITIVE = 1, 2, 4  # as in rtid_physical.h
+_INERTIAL, _LINEAR, _POSITIVE, _DIRECTED = 1, 2, 4, 8  # as in rtid_physical.h
 
 
 class Physical(Family):
@@ -83,11 +83,13 @@ class Physical(Family):
     def _equation(self, program: Program, axis: int) -> tuple[list[int], list[Any]]:
         """The axis's parameters, and the places of their terms, of its target and of its acceleration."""
         parameters = [index for index, term in enumerate(self.free) if axis in term.axes]
-        places = [program.add(_masked(self.free[index], axis)) for index in parameters]
+        places = [program.add(self.free[index].expressions[axis]) for index in parameters]
         target = program.add(Signal("u", axis))
         for term in self.terms:
             if value := axis in term.axes and self.settings.fixed.get(term.name):
-                target = program.emit("-", target, program.add(apply("*", float(value), _masked(term, axis))))
+                target = program.emit(
+                    "-", target, program.add(apply("*", float(value), term.expressions[axis]))
+                )
         return parameters, [*places, target, program.add(Signal("ddq", axis))]
 
     def outputs(self, names: Names) -> Sequence[str]:
@@ -128,17 +130,8 @@ class Physical(Family):
             engine._restore(state | {"prior": (state["prior"][0], prior.ravel())})
 
 
-def _masked(term: Term, axis: int) -> Node:
-    """A term that is not zero while its axis sticks is made so; see rtid_motion.h."""
-    node = term.expressions[axis]
-    stilled = {Signal(name, axis) for name in ("dq", "ddq", "u", "du")}
-    try:
-        at_rest = expression.substitute(node, lambda signal: 0.0 if signal in stilled else signal)
-    except (ArithmeticError, ValueError):
-        at_rest = 1.0
-    return node if at_rest == 0.0 else apply("*", node, Signal("moving", axis))
-
-
 def _traits(term: Term) -> int:
     linear = all(expression.slopes(node) is not None for node in term.expressions)
-    return _INERTIAL * term.inertial + _LINEAR * linear + _POSITIVE * term.positive
+    return (
+        _INERTIAL * term.inertial + _LINEAR * linear + _POSITIVE * term.positive + _DIRECTED * term.directed
+    )

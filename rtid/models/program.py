@@ -7,7 +7,7 @@ from rtid.models import expression
 from rtid.models.expression import Apply, Node, Signal
 
 # Both in the order of rtid_terms.h.
-SIGNALS = ("q", "turned", "dq", "ddq", "u", "du", "direction", "moving")
+SIGNALS = ("q", "turned", "dq", "ddq", "u", "du", "direction")
 OPERATIONS = ("+", "-", "*", "/", "sin", "cos", "tanh", "abs", "sign")
 
 _Place = tuple[str, int]  # a bank of registers, and the index in it

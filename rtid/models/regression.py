@@ -11,9 +11,8 @@ from rtid import checks, limits
 from rtid._core.engine import Engine
 from rtid.errors import InputError
 from rtid.models import networks, series
-from rtid.models.family import Family, Findings, Names
+from rtid.models.family import Family, Findings, Names, nothing_learned
 from rtid.models.settings import Settings
-from rtid.results import Caution
 
 SERIES = ("chebyshev", "polynomial")
 LEARNERS = ("ekf", "sgd", "adam", *SERIES)
@@ -32,7 +31,9 @@ class Regression(Family):
         checks.whole("The number of features", self.features, 1, limits.UNITS)
         if learner in SERIES:
             settings.refuse_all_but(owner, (*own, "learner", "replays", "degree", "separable"))
-            degree = checks.whole("degree", 3 if settings.degree is None else settings.degree, 1, limits.DEGREE)
+            degree = checks.whole(
+                "degree", 3 if settings.degree is None else settings.degree, 1, limits.DEGREE
+            )
             settings = replace(settings, degree=degree)
             self._powers = series.terms(self.features, degree, learner == "chebyshev", settings.separable)
         else:
@@ -41,7 +42,7 @@ class Regression(Family):
             hidden = networks.layer_sizes("hidden", hidden if settings.hidden is None else settings.hidden, 0)
             settings = replace(settings, hidden=hidden)
             if stepped and settings.learning_rate is None:
-                settings = replace(settings, learning_rate=networks.LEARNING_RATES[learner])
+                settings = replace(settings, learning_rate=networks.SCALED_LEARNING_RATES[learner])
         replays = REPLAYS.get(learner, 0) if settings.replays is None else settings.replays
         self.settings = replace(
             settings, learner=learner, replays=checks.whole("replays", replays, 0, limits.REPLAYS)
@@ -50,7 +51,10 @@ class Regression(Family):
     def _regression_config(self, patience: int) -> dict[str, Any]:
         settings = self.settings
         if settings.degree is not None:
-            kind, learner = "series", series.series_config(self.features, self.targets, settings.degree, self._powers)
+            kind, learner = (
+                "series",
+                series.series_config(self.features, self.targets, settings.degree, self._powers),
+            )
             # A series fits as well at any scale, and relearning costs it all but the reservoir.
             passes, growth = 1, 3.0
         else:
@@ -63,6 +67,8 @@ class Regression(Family):
             "targets": self.targets,
             "replays": settings.replays,
             "passes": passes,
+            # A surface of more dimensions takes more points to hold.
+            "capacity": min(256 * self.features, 1024) if settings.learner == "ekf" else 256,
             "growth": growth,
             "patience": patience,
             "seed": checks.whole("seed", settings.seed, 0, 2**32 - 1),
@@ -74,13 +80,16 @@ class Regression(Family):
     def feature_names(self, names: Names) -> Sequence[str]: ...
 
     def findings(self, engine: Engine, names: Names) -> Findings:
-        state = {name: values.astype(np.float64) for name, (_, values) in engine._dump(lasting_only=True).items()}
+        state = {
+            name: values.astype(np.float64) for name, (_, values) in engine._dump(lasting_only=True).items()
+        }
         if not state["learned"][0]:
-            message = "Too few samples have differed from each other to learn from. Try: check the channels, then move the rig"
-            return Findings(warnings=(Caution("no-motion", message),) if engine.counts()["samples"] else ())
+            return nothing_learned(engine)
         if self.settings.degree is None:
             return Findings()
         inputs, outputs = self.feature_names(names), self.outputs(names)
         return Findings(
-            equations=series.equations(self._powers, state["weights"], state["centre"], state["gain"], inputs, outputs)
+            equations=series.equations(
+                self._powers, state["weights"], state["centre"], state["gain"], inputs, outputs
+            )
         )

@@ -61,7 +61,7 @@ def equations(
     varied = gain < 1e13
     expanded = {
         (i, k): Chebyshev.basis(k)
-        .convert(kind=Polynomial)(Polynomial([-centre[i] * gain[i], gain[i]]) * varied[i])
+        .convert(kind=Polynomial)(Polynomial([-centre[i] * gain[i], gain[i]]) * float(varied[i]))
         .coef.tolist()
         for i, k in {factor for term in powers for factor in term}
     }
@@ -82,7 +82,7 @@ def equations(
             for term, value in finite.items()
             if sizes[term] > least
         )
-        text = f"{output} = {shown.removeprefix('+ ') or '0'}"
+        text = f"{output} = {'-' * shown.startswith('-')}{shown[2:] or '0'}"
         found.append(Equation(output, text, {_name(term, inputs): value for term, value in finite.items()}))
     return tuple(found)
 

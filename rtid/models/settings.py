@@ -9,7 +9,12 @@ from rtid.errors import InputError
 # The order of the channels in a row of the C identifier.
 ROLES = ("position", "velocity", "acceleration", "output", "input")
 
-_FLAGS = {"with_groups": "with", "without_groups": "without", "fixed": "fix", "learning_rate": "learning-rate"}
+_FLAGS = {
+    "with_groups": "with",
+    "without_groups": "without",
+    "fixed": "fix",
+    "learning_rate": "learning-rate",
+}
 _ALWAYS = ("model", "table", "shape", "rate", "angles", "seed")
 
 

@@ -44,7 +44,9 @@ class Term:
 
     @property
     def signals(self) -> set[Signal]:
-        return {signal for node in self.expressions for signal in expression.signals(node)}
+        return {
+            part for node in self.expressions for part in expression.parts(node) if isinstance(part, Signal)
+        }
 
     @property
     def axes(self) -> list[int]:
@@ -54,6 +56,15 @@ class Term:
     @property
     def inertial(self) -> bool:
         return any(signal.name == "ddq" for signal in self.signals)
+
+    @property
+    def directed(self) -> bool:
+        """It takes the sign of a velocity."""
+        return any(
+            part == Apply("sign", (Signal("dq", axis),))
+            for axis, node in enumerate(self.expressions)
+            for part in expression.parts(node)
+        )
 
 
 @dataclass(frozen=True)
@@ -109,9 +120,15 @@ def parse(text: str, source: str) -> TermTable:
             f'{source} is not a term table: {error}.\nTry: axes = 1, then under [terms], inertia = ["ddq1"]'
         ) from None
     axes = checks.whole(f"axes in {source}", table.axes, 1, limits.AXES)
-    names = [name for terms in (table.terms, *(group.terms for group in table.groups.values())) for name in terms]
+    names = [
+        name for terms in (table.terms, *(group.terms for group in table.groups.values())) for name in terms
+    ]
     checks.whole(f"The number of terms in {source}", len(names), 1, limits.TERMS)
-    for name in (*table.units, *table.positive, *(n for group in table.groups.values() for n in group.replaces)):
+    for name in (
+        *table.units,
+        *table.positive,
+        *(n for group in table.groups.values() for n in group.replaces),
+    ):
         checks.one_of(f"term in {source} named", name, names)
 
     def read(terms: _Terms) -> tuple[Term, ...]:

@@ -6,51 +6,17 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from rtid_host.cli import main
+from commands import started
 
-RTID = [sys.executable, "-m", "rtid_host"]
 GIMBAL = ["--model", "gimbal", "--bandwidth", "4"]
 INERTIAS = {"azimuth_inertia": 1.3, "inertia_difference": 1.0, "elevation_inertia": 1.6}
 FRICTIONS = {"viscous_1": 1.9, "viscous_2": 1.9, "coulomb_1": 0.2, "coulomb_2": 0.2}
-
-
-@pytest.fixture
-def rtid(monkeypatch, capsys, tmp_path):
-    """Runs a command in this process and in an empty folder. Returns its output, or its error."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["rtid", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        out, err = capsys.readouterr()
-        assert ended.value.code == status, err
-        return err if status else json.loads(out) if "--json" in arguments else out
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def run_csv(tmp_path_factory):
-    path = tmp_path_factory.mktemp("gimbal") / "run.csv"
-    subprocess.run([*RTID, "simulate", "gimbal", "--out", path, "--duration", "10"], check=True)
-    return path
-
-
-@contextmanager
-def started(*arguments, **streams):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | streams
-    with subprocess.Popen([*RTID, *arguments], **pipes) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def values(result, names):
@@ -169,7 +135,8 @@ def test_flags_override_the_channels_in_the_model_file(rtid, run_csv, tmp_path):
     rtid("validate", "rig.rtid", run_csv, "--predictions", "usual.csv")
     rtid("validate", "rig.rtid", "renamed.csv", "--input", "a,b", "--scale", "a=2", "--predictions", "a.csv")
     np.testing.assert_array_equal(predicted("a.csv", "a"), predicted("usual.csv", "tau1"))
-    assert "at 500 Hz" in rtid("validate", "rig.rtid", run_csv, "--rate", 500, status=2)
+    rtid("identify", run_csv, "--model", "narx", "--learner", "sgd", "--save", "narx.rtid")
+    assert "at 500 Hz" in rtid("validate", "narx.rtid", run_csv, "--rate", 500, status=2)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +153,7 @@ def test_flags_override_the_channels_in_the_model_file(rtid, run_csv, tmp_path):
         ("identify run.csv --model gimbal --position q1,q1", "used twice"),
         ("identify run.csv --model gimbal --position q1,", "empty name"),
         ("identify run.csv --model gimbal --output q1", "does not read --output"),
-        ("identify run.csv --model narx", "is the output?"),
+        ("identify nameless.csv --model narx --input a", "is the output?"),
         ("identify run.csv --model gimbal --rate 0", "--rate must be"),
         ("identify run.csv --model gimbal --duration nan", "--duration must be"),
         ("identify run.csv --model gimbal --bandwidth -4", "bandwidth"),
@@ -214,6 +181,7 @@ def test_flags_override_the_channels_in_the_model_file(rtid, run_csv, tmp_path):
 def test_bad_input_names_the_cause_and_the_fix(rtid, run_csv, tmp_path, command, message):
     (tmp_path / "run.csv").write_bytes(run_csv.read_bytes())
     (tmp_path / "clockless.csv").write_text("q,tau\n1,2\n3,4\n")
+    (tmp_path / "nameless.csv").write_text("t,a,b\n1,2,3\n3,4,5\n")
     error = rtid(*command.split(), status=2)
     assert error.startswith("error: ")
     assert message in error

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rtid.errors import InputError
+from rtid.models.physical import Physical
 from rtid.streams.source import Block, Layout, StreamEvent
 from rtid_host.pipeline.channels import select
 from rtid_host.pipeline.feed import feed
@@ -15,7 +16,7 @@ PHYSICAL = ("position", "input")
 
 def chosen(channels, axes=1, layout=None, **settings):
     layout = Layout(tuple(channels.split(",")), **(layout or {}))
-    return select("run.csv", layout, ChannelSettings(**settings), PHYSICAL, axes)
+    return select("run.csv", layout, ChannelSettings(**settings), Physical, axes)
 
 
 def test_usual_names_need_no_flag_in_any_case():
@@ -27,12 +28,12 @@ def test_an_exact_name_beats_another_case_and_a_number():
     assert chosen("V,v,1,x", roles=roles, time="4").columns == {"position": [1], "input": [2], "time": [3]}
 
 
-def test_stated_units_become_si_unless_a_scale_is_given():
+def test_stated_units_become_si_and_a_scale_multiplies_them():
     units = {"units": {"t": "ms", "q": "deg"}}
     row = np.array([[500.0, 180.0, 3.0]])
     signals = chosen("t,q,tau", layout=units, scales={"TAU": -2}).take(row)
     assert [signals[role].item() for role in ("time", *PHYSICAL)] == pytest.approx([0.5, np.pi, -6])
-    assert chosen("t,q,tau", layout=units, scales={"q": 2}).take(row)["position"] == 360
+    assert chosen("t,q,tau", layout=units, scales={"q": 2}).take(row)["position"] == pytest.approx(2 * np.pi)
 
 
 def test_the_clock_is_the_flag_then_the_channel_then_the_sources_rate():
@@ -65,14 +66,8 @@ class Log(list):
     def update_many(self, position, **_):
         self.extend(position[:, 0].tolist())
 
-    def new_run(self, restart=False):
-        self.append(("run", restart))
-
-    def skip(self, samples):
-        self.append(("skip", samples))
-
-    def note_rejected(self, count, message):
-        self.append((message, count))
+    def _note_stream(self, kind, count, message):
+        self.append((kind, count))
 
 
 def fed(source, rate=None, **stream):
@@ -113,6 +108,6 @@ def test_a_run_does_not_wait_for_a_row_past_its_duration():
 def test_events_keep_their_place_among_the_rows(size):
     events = [(0, "rejected"), (2, "gap"), (3, "restart"), (3, "rejected"), (4, "damaged"), (5, "gap")]
     assert fed(Stored(TICKS[:9], size, events), start=1, stop=5) == [
-        *(1, ("skip", 7), 2, ("run", True)),
-        *(("rejected", 7), 3, ("damaged", 0), 4),
+        *(1, ("gap", 7), 2, ("restart", 7)),
+        *(("rejected", 7), 3, ("damaged", 7), 4),
     ]

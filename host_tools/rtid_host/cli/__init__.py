@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rtid.errors import InputError
-from rtid_host.cli import demo, identify, simulate, validate
+from rtid_host.cli import demo, identify, options, simulate, validate
 from rtid_host.pipeline.stopping import Interrupted
 from rtid_host.view.text import say
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (demo.demo, identify.identify, validate.validate, simulate.simulate):
-    app.command()(command)
+    app.command()(options.with_groups(command))
 
 
 def _show_version(asked: bool) -> None:

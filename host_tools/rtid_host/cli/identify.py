@@ -1,34 +1,19 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rtid_host.cli import options as o
-from rtid_host.pipeline.settings import ModelSettings, StreamSettings
+from rtid_host.pipeline import rig
 from rtid_host.pipeline.stopping import stop_on_signals
 
 
 def identify(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=o.SOURCE_HELP)],
-    model: o.Model,
-    position: o.Position = None,
-    velocity: o.Velocity = None,
-    acceleration: o.Acceleration = None,
-    input: o.Input = None,
-    output: o.Output = None,
-    time: o.Time = None,
-    rate: o.Rate = None,
-    scale: o.Scale = None,
-    samples: o.Samples = None,
-    duration: o.Duration = None,
-    baud: o.Baud = StreamSettings.baud,
-    bandwidth: o.Bandwidth = None,
-    with_groups: o.With = None,
-    without_groups: o.Without = None,
-    learner: o.Learner = None,
-    hidden: o.Hidden = None,
-    lags: o.Lags = None,
-    seed: o.Seed = 0,
+    model_flags: o.ModelFlags,
+    source_flags: o.SourceFlags,
     save: o.Save = None,
+    resume: Annotated[Path | None, o.flag("--resume", "FILE.rtid", "Go on learning a saved model.")] = None,
     as_json: o.Json = False,
 ) -> None:
     """Learn a model online, in one causal pass.
@@ -39,29 +24,9 @@ def identify(
     from rtid_host.view.live import live_view
     from rtid_host.view.tables import show
 
-    settings = ModelSettings(
-        model=model,
-        bandwidth=bandwidth,
-        with_groups=o.names("--with", with_groups),
-        without_groups=o.names("--without", without_groups),
-        learner=learner,
-        hidden=o.layers(hidden),
-        lags=lags,
-        seed=seed,
-    )
-    channels = o.channel_settings(
-        time,
-        rate,
-        scale,
-        position=position,
-        velocity=velocity,
-        acceleration=acceleration,
-        input=input,
-        output=output,
-    )
-    stream = o.stream_settings(baud, samples, duration)
+    run = rig.settings(o.said(model_flags, source_flags))
     with stop_on_signals() as stop:
         with live_view() as watch:
-            outcome = identify(sources, settings, channels, stream, save, stop, watch)
+            outcome = identify(sources, run, stop, watch, save=save, resume=resume)
         show(outcome.result, as_json)
     outcome.raise_failure()

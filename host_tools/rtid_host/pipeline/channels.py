@@ -1,22 +1,25 @@
 """Finds, among a source's channels, those that a model reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from math import pi
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rtid.errors import InputError
+from rtid.models.family import Family
+from rtid.models.physical import Physical
+from rtid.models.settings import ROLES
 from rtid.streams.source import Layout
+from rtid_host.pipeline import units
 from rtid_host.pipeline.settings import ChannelSettings
 
+T = TypeVar("T")
+
 CLOCK_NAMES = ("t", "time")
-USUAL_STEMS = {"position": "q", "input": "tau"}
-SI_FACTORS = {
-    "time": {"ms": 1e-3, "us": 1e-6, "µs": 1e-6},
-    "position": {"deg": pi / 180, "°": pi / 180, "rev": 2 * pi, "mm": 1e-3},
-}
+USUAL_STEMS = {"position": "q", "velocity": "dq", "acceleration": "ddq", "output": "q", "input": "tau"}
+MOTION = ("position", "velocity", "acceleration")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,10 @@ class Selection:
     columns: Mapping[str, list[int]]
     factors: Mapping[str, NDArray[np.float64]]
     scales: Mapping[str, float]  # those that the user gave, by the source's own names
+    units: Mapping[str, str]  # likewise
+    angles: tuple[int, ...]  # the positions, from 1, whose unit is an angle
     rate: float | None
+    unused: tuple[str, ...] = ()  # roles that were named, and that the model has no need of
 
     def take(self, samples: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
         """The arguments of `update_many`."""
@@ -43,7 +49,7 @@ class Selection:
         """What selects the same channels from another source of this rig."""
         roles = dict(self.names)
         (time,) = roles.pop("time", (None,))
-        return ChannelSettings(roles, time, self.rate, dict(self.scales))
+        return ChannelSettings(roles, time, self.rate, dict(self.scales), dict(self.units))
 
 
 def matches(channels: Sequence[str], wanted: str) -> list[int]:
@@ -57,19 +63,17 @@ def matches(channels: Sequence[str], wanted: str) -> list[int]:
 
 
 def select(
-    source: str, layout: Layout, settings: ChannelSettings, roles: Sequence[str], axes: int | None
+    source: str, layout: Layout, settings: ChannelSettings, family: type[Family], axes: int | None
 ) -> Selection:
-    """`roles` are those that the model reads, each with `axes` channels, or with any number if None."""
+    """Each role has `axes` channels, or any number if None."""
     finder = _Finder(source, layout.channels, axes)
-    if unread := [role for role in settings.roles if role not in roles]:
-        flags = " and ".join(f"--{role}" for role in roles)
-        raise InputError(f"This model does not read --{unread[0]}.\nTry: {flags}")
-    columns = {role: finder.for_role(role, settings.roles.get(role)) for role in roles}
+    roles = _roles(finder, settings, family)
+    columns = {role: finder.for_role(role, settings.roles.get(role)) for role in ROLES if role in roles}
 
     rate = settings.rate
     if settings.time is not None:
         columns["time"] = [finder.one(settings.time, f"--time {finder.clock_hint()}")]
-    elif rate is None:
+    elif rate is None and family.clocked:
         if clock := finder.clock():
             columns["time"] = [finder.one(clock, "--time with a column number")]
         elif (rate := layout.rate) is None:
@@ -79,26 +83,45 @@ def select(
             )
     finder.refuse_double_use(columns)
 
-    used = [at for group in columns.values() for at in group]
-    scales = {}
-    for name, factor in settings.scales.items():
-        hint = f"--scale {layout.channels[used[0]]}={factor:g}"
-        at = finder.one(name, hint)
-        if at not in used:
-            raise InputError(f'--scale names "{name}", which this run does not read.\nTry: {hint}')
-        scales[at] = factor
-
-    def factor_of(role: str, at: int) -> float:
-        stated = layout.units.get(layout.channels[at], "")
-        return scales.get(at, SI_FACTORS.get(role, {}).get(stated.lower(), 1.0))
-
+    role_at = {at: role for role, group in columns.items() for at in group}
+    scales = finder.by_column("--scale", settings.scales, role_at)
+    given = finder.by_column("--unit", settings.units, role_at)
+    stated = {at: layout.units.get(layout.channels[at], "") for at in role_at}
+    conversions = {
+        at: units.given(given[at], role, layout.channels[at])
+        if at in given
+        else units.stated(stated[at], role)
+        for at, role in role_at.items()
+    }
     return Selection(
         names={role: tuple(map(finder.label, group)) for role, group in columns.items()},
         columns=columns,
-        factors={role: np.array([factor_of(role, at) for at in group]) for role, group in columns.items()},
+        factors={
+            role: np.array([scales.get(at, 1.0) * conversions[at].factor for at in group])
+            for role, group in columns.items()
+        },
         scales={finder.label(at): factor for at, factor in scales.items()},
+        units={finder.label(at): unit for at, unit in given.items()},
+        angles=tuple(i + 1 for i, at in enumerate(columns.get("position", ())) if conversions[at].angle),
         rate=rate,
+        unused=tuple(role for role in settings.roles if role not in roles),
     )
+
+
+def _roles(finder: "_Finder", settings: ChannelSettings, family: type[Family]) -> list[str]:
+    named = [role for role in MOTION if role in settings.roles]
+    if family is Physical:
+        roles = [named[0] if named[:1] == ["velocity"] else "position", "input"]
+    elif "output" in family.roles:
+        roles = ["input", "output"]
+    else:
+        motion = named or [role for role in MOTION if finder.usual(role)] or ["position"]
+        roles = motion + ["input"] * bool("input" in settings.roles or finder.usual("input"))
+    allowed = (*family.roles, *(MOTION if family is Physical else ()))
+    if unread := [role for role in settings.roles if role not in allowed]:
+        flags = " and ".join(f"--{role}" for role in roles)
+        raise InputError(f"This model does not read --{unread[0]}.\nTry: {flags}")
+    return roles
 
 
 class _Finder:
@@ -128,7 +151,7 @@ class _Finder:
         return self.clock() or "CHANNEL, or --rate HZ"
 
     def for_role(self, role: str, wanted: tuple[str, ...] | None) -> list[int]:
-        usual = self._usual(role)
+        usual = self.usual(role)
         placeholder = ",".join(["CHANNEL"] * (self._axes or 1))
         hint = f"--{role} {','.join(usual) or placeholder}"
         if not wanted and not usual:
@@ -141,6 +164,16 @@ class _Finder:
             )
         return columns
 
+    def by_column(self, flag: str, values: Mapping[str, T], used: Collection[int]) -> dict[int, T]:
+        found = {}
+        for name, value in values.items():
+            hint = f"{flag} {self._channels[next(iter(used))]}={value}"
+            at = self.one(name, hint)
+            if at not in used:
+                raise InputError(f'{flag} names "{name}", which this run does not read.\nTry: {hint}')
+            found[at] = value
+        return found
+
     def refuse_double_use(self, columns: Mapping[str, list[int]]) -> None:
         seen: dict[int, str] = {}
         for role, group in columns.items():
@@ -152,10 +185,8 @@ class _Finder:
                     )
                 seen[at] = role
 
-    def _usual(self, role: str) -> tuple[str, ...]:
+    def usual(self, role: str) -> tuple[str, ...]:
         """The channels that need no flag: q, or q1, q2 and so on."""
-        if role not in USUAL_STEMS:
-            return ()
         stem = USUAL_STEMS[role]
         if self._axes in (None, 1) and matches(self._channels, stem):
             return (stem,)

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rtid.errors import InputError
-from rtid.streams.source import Layout, Source, StreamEvent
+from rtid.results import Result
+from rtid.streams.source import Layout, Source
 from rtid_host.pipeline.channels import Selection
 from rtid_host.pipeline.settings import StreamSettings
 from rtid_host.pipeline.stopping import Stop
@@ -21,22 +22,18 @@ class Sink(Protocol):
     def update_many(self) -> Callable[..., object]:
         """Takes `time` and one array per role, by keyword."""
 
-    def new_run(self, restart: bool = False) -> None: ...
-
-    def skip(self, samples: int, /) -> None: ...
-
-    def note_rejected(self, count: int, message: str, /) -> None: ...
+    def _note_stream(self, kind: str, count: int, message: str) -> None: ...
 
 
 # Called after each block, with the source's name and a way to get the result so far. It must not wait.
-Watcher = Callable[[str, Callable[[], Any]], None]
+Watcher = Callable[[str, Callable[[], Result]], None]
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A result, and what went wrong after there was one to keep."""
 
-    result: Any
+    result: Result
     failure: Exception | None = None
 
     def raise_failure(self) -> None:
@@ -61,6 +58,8 @@ def feed(
     after_block: Callable[[], None],
 ) -> None:
     """Runs to the end of the source or of the rows asked for, or until stopped."""
+    if settings.duration is not None and "time" not in selection.columns and selection.rate is None:
+        raise InputError("--duration needs a clock.\nTry: --samples START:STOP, or --rate")
     window = Window(settings, None if "time" in selection.columns else selection.rate)
     seen = 0
     while not (window.finished or stop.is_set()) and (block := source.read()) is not None:
@@ -71,7 +70,7 @@ def feed(
             if seen + event.row >= settings.start and not (window.finished and event.row >= used.stop):
                 _update(sink, signals, done, event.row)
                 done = event.row
-                _apply(sink, event)
+                sink._note_stream(event.kind, event.count, event.message)
         _update(sink, signals, done, used.stop)
         seen += len(block.samples)
         after_block()
@@ -88,23 +87,3 @@ def feed(
 def _update(sink: Sink, signals: Mapping[str, NDArray[np.float64]], start: int, end: int) -> None:
     if end > start:
         sink.update_many(**{role: rows[start:end] for role, rows in signals.items()})
-
-
-def _apply(sink: Sink, event: StreamEvent) -> None:
-    match event.kind:
-        case "rejected":
-            sink.note_rejected(event.count, event.message)
-        case "damaged":
-            sink.note_rejected(0, event.message)  # the row itself is counted, by its NaN
-        case "gap":
-            sink.skip(event.count)
-        case "restart":
-            sink.new_run(restart=True)
-
-
-def require_same_rate(source: str, rate: float | None, model_rate: float | None) -> None:
-    if rate and model_rate and abs(rate / model_rate - 1) > 0.001:
-        raise InputError(
-            f"{source} is sampled at {rate:g} Hz, and the model at {model_rate:g} Hz.\n"
-            f"Try: data sampled at {model_rate:g} Hz, or a model of its own for this rate"
-        )

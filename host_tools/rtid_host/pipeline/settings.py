@@ -1,8 +1,9 @@
-"""What a user asks of a run. None means "not said", so that one layer of settings can lie over another."""
+"""What a user asks of a run, checked."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from rtid.errors import InputError
 
@@ -20,6 +21,7 @@ class ChannelSettings:
     time: str | None = None
     rate: float | None = None
     scales: Mapping[str, float] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_positive("--rate", self.rate, "1000")
@@ -47,14 +49,8 @@ class StreamSettings:
 
 
 @dataclass(frozen=True)
-class ModelSettings:
-    """The identifier's own arguments, which it checks itself."""
-
-    model: str
-    bandwidth: float | None = None
-    with_groups: tuple[str, ...] = ()
-    without_groups: tuple[str, ...] = ()
-    learner: str | None = None
-    hidden: tuple[int, ...] | None = None
-    lags: int | None = None
-    seed: int = 0
+class RunSettings:
+    model: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # of rtid.Identifier, which checks them
+    channels: ChannelSettings = field(default_factory=ChannelSettings)
+    stream: StreamSettings = field(default_factory=StreamSettings)

@@ -12,10 +12,11 @@ from rtid_host.plants.server import serve
 from rtid_host.plants.text import write_csv
 from rtid_host.view.text import say
 
-FILE_DURATION = 30.0
 
-
-def simulate(plant: Plant, out: Path | None, serial: bool, duration: float | None, stop: Stop) -> None:
+def simulate(
+    plant: Plant, out: Path | None, serial: bool, duration: float | None, usual: float, stop: Stop
+) -> None:
+    """`usual` is the duration of a file, where none is given."""
     require_positive("--duration", duration, "30")
     if serial == (out is not None):
         raise InputError("The rows go to either a file or a port.\nTry: --out run.csv, or --serial")
@@ -26,7 +27,7 @@ def simulate(plant: Plant, out: Path | None, serial: bool, duration: float | Non
     if out.suffix.lower() == ".mat":
         raise InputError(f"--out writes CSV, whatever the name.\nTry: --out {out.with_suffix('.csv')}")
     require_writable("--out", out)
-    rows = write_csv(plant, out, duration or FILE_DURATION, stop.is_set)
+    rows = write_csv(plant, out, duration or usual, stop.is_set)
     say(f"Wrote {rows:,} rows of {', '.join(plant.channels)} to {out}.")
 
 

@@ -1,17 +1,38 @@
 """Simulated rigs."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from rtid.errors import InputError
+from rtid_host.plants.arm import Arm
 from rtid_host.plants.gimbal import Gimbal
+from rtid_host.plants.oscillators import BoucWen, Chain, Duffing, VanDerPol
 from rtid_host.plants.plant import Plant, Sampling
 
 __all__ = ["Gimbal", "Plant", "Sampling", "make_plant"]
 
-PLANTS: dict[str, Callable[[Sampling, Mapping[str, float]], Plant]] = {"gimbal": Gimbal}
+
+class Kind(NamedTuple):
+    make: Callable[[Sampling, Mapping[str, float]], Plant]
+    sampling: Sampling
+    duration: float  # of a file
 
 
-def make_plant(name: str, sampling: Sampling, values: Mapping[str, float]) -> Plant:
+PLANTS = {
+    "gimbal": Kind(Gimbal, Sampling(), 30),
+    "van-der-pol": Kind(VanDerPol, Sampling(100, 0, 0), 14.5),
+    "duffing": Kind(Duffing, Sampling(100, 0, 0.01), 60),
+    "bouc-wen": Kind(BoucWen, Sampling(100, 0, 0.01), 60),
+    "chain": Kind(Chain, Sampling(100, 0, 0.01), 60),
+    "arm": Kind(Arm, Sampling(10, 0, 0), 1000),
+}
+
+
+def make_plant(name: str, values: Mapping[str, float] | None = None, **sampling: Any) -> Plant:
+    """`sampling` overrides the plant's usual fields of Sampling, where it is not None."""
     if name not in PLANTS:
         raise InputError(f'There is no plant "{name}".\nTry: {", ".join(PLANTS)}')
-    return PLANTS[name](sampling, values)
+    kind = PLANTS[name]
+    given = {field: value for field, value in sampling.items() if value is not None}
+    return kind.make(replace(kind.sampling, **given), values or {})

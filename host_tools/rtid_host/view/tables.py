@@ -1,21 +1,21 @@
 """A result as the terminal shows it."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from rtid.results import Event, Parameter, Result, Score
 from rtid_host.view.text import printable
 
 EVENTS_SHOWN = 8
 UNKNOWN = "-"
 
 
-def show(result: Any, as_json: bool, truth: Mapping[str, float] | None = None) -> None:
+def show(result: Result, as_json: bool, truth: Mapping[str, float] | None = None) -> None:
     if as_json:
         extra = {"truth": dict(truth)} if truth else {}
         print(json.dumps(result.to_dict() | extra, indent=2, allow_nan=False), flush=True)
@@ -26,10 +26,10 @@ def show(result: Any, as_json: bool, truth: Mapping[str, float] | None = None) -
         console.print(Group(overview(result, truth), *_notes(result), _text(_provenance(result), "dim")))
 
 
-def overview(result: Any, truth: Mapping[str, float] | None = None) -> RenderableType:
+def overview(result: Result, truth: Mapping[str, float] | None = None) -> RenderableType:
     """The part that a live view repeats."""
     parts: list[RenderableType] = [_text(summary(result), "bold")]
-    if scores := getattr(result, "errors", None):
+    if scores := result.errors:
         parts.append(_scores(scores))
     else:
         if result.parameters:
@@ -39,18 +39,20 @@ def overview(result: Any, truth: Mapping[str, float] | None = None) -> Renderabl
             parts.append(
                 _text(f"Running error {error}: each sample predicted, then learned. Not a test score.")
             )
+        parts += [_text(equation.text) for equation in result.equations]
     return Group(*parts)
 
 
-def summary(result: Any) -> str:
+def summary(result: Result) -> str:
     stream = result.stream
     rate = f" at {stream.rate:.6g} Hz" if stream.rate else ""
     faults = {"rejected": stream.rejected, "missing": stream.missing, "restarts": stream.restarts}
     counts = "".join(f", {name} {count:,}" for name, count in faults.items() if count)
-    return f"{result.model}: {stream.samples:,} samples{rate}, {result.seconds or 0:.1f} s{counts}"
+    seconds = f", {result.seconds:.1f} s" if result.seconds else ""
+    return f"{result.model}: {stream.samples:,} samples{rate}{seconds}{counts}"
 
 
-def _parameters(parameters: Mapping[str, Any], truth: Mapping[str, float] | None) -> Table:
+def _parameters(parameters: Mapping[str, Parameter], truth: Mapping[str, float] | None) -> Table:
     table = _table("parameter", "estimate", *(["truth", "error"] if truth else []), "± 95%")
     table.add_column("unit", overflow="fold")
     table.add_column("identified", overflow="fold")
@@ -63,36 +65,47 @@ def _parameters(parameters: Mapping[str, Any], truth: Mapping[str, float] | None
         cells += [
             UNKNOWN if low is None or high is None else f"{(high - low) / 2:.2g}",
             parameter.unit or "",
-            "negligible" if parameter.negligible else "yes" if parameter.identified else "no",
+            _verdict(parameter),
         ]
         table.add_row(*map(_text, cells), style=None if parameter.identified else "yellow")
     return table
 
 
-def _scores(scores: list[Any]) -> Table:
-    table = _table("output", "RMS error", "relative", "linear model", "trivial predictor")
+def _verdict(parameter: Parameter) -> str:
+    if parameter.fixed:
+        return "fixed"
+    return "negligible" if parameter.negligible else "yes" if parameter.identified else "no"
+
+
+def _scores(scores: Sequence[Score]) -> Table:
+    table = _table("output", "RMS error", "relative", "linear model", "trivial predictor", "outside range")
     for score in scores:
-        shares = map(_percent, (score.relative, score.linear, score.trivial))
+        shares = map(_percent, (score.relative, score.linear, score.trivial, score.outside))
         table.add_row(*map(_text, (score.output, _number(score.rmse), *shares)))
     return table
 
 
-def _notes(result: Any) -> list[Text]:
-    events = list(result.events)
-    notes = [_text(f"{event.kind}{_when(event.time)}: {event.message}") for event in events[:EVENTS_SHOWN]]
+def describe(event: Event) -> str:
+    return f"{event.kind}{_when(event.time)}: {event.message}"
+
+
+def _notes(result: Result) -> list[Text]:
+    events = sorted(result.events, key=lambda event: (event.kind != "change", event.kind == "rescale"))
+    notes = [_text(describe(event)) for event in events[:EVENTS_SHOWN]]
     if len(events) > EVENTS_SHOWN:
         notes.append(_text(f"{len(events) - EVENTS_SHOWN} more events; --json lists them."))
     advised: dict[str, list[str]] = {}
-    for name, parameter in getattr(result, "parameters", {}).items():
-        if parameter.advice:
+    for name, parameter in result.parameters.items():
+        if parameter.advice and not result.errors:
             advised.setdefault(parameter.advice, []).append(name)
     notes += [_text(f"{', '.join(names)}: {advice}") for advice, names in advised.items()]
     return notes + [_text(f"warning ({each.kind}): {each.message}", "yellow") for each in result.warnings]
 
 
-def _provenance(result: Any) -> str:
+def _provenance(result: Result) -> str:
     bandwidth = f"bandwidth {result.bandwidth:.3g} Hz, " if result.bandwidth else ""
-    return f"{bandwidth}{result.kernel} kernels, fingerprint {result.fingerprint}"
+    residual = "" if result.residual is None else f"residual {_percent(result.residual)}, "
+    return f"{bandwidth}{residual}{result.kernel} kernels, fingerprint {result.fingerprint}"
 
 
 def _table(label: str, *numbers: str) -> Table:

@@ -1,0 +1,103 @@
+"""Makes or resumes the identifier of a run, and joins each source to it."""
+
+from dataclasses import asdict
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+import rtid
+from rtid import models
+from rtid.errors import InputError
+from rtid.models import term_table
+from rtid.models.options import with_options
+from rtid.models.settings import Settings
+from rtid.streams.source import Layout
+from rtid_host.pipeline.channels import Selection, select
+from rtid_host.pipeline.settings import RunSettings
+from rtid_host.pipeline.stored_channels import select_again
+
+
+class Learning:
+    """A sink for `feed`. It checks what it can before any source is opened."""
+
+    def __init__(
+        self, run: RunSettings, resumed: rtid.Identifier | None = None, model: Settings | None = None
+    ) -> None:
+        """`model` stands in for the one that `run` names, whose file may be gone."""
+        self.identifier, self._run, self._resumed = resumed, run, resumed is not None
+        self._may_continue = self._resumed
+        if resumed:
+            self._model = resumed._settings
+            _require_unchanged(self._model, run)
+            resumed.freeze(False)
+        elif model or run.model:
+            self._model = with_options(model or models.named(str(run.model)), run.options)
+            if self._model.table is not None:
+                models.family(self._model)
+        else:
+            raise InputError(f"Which model?\nTry: --model {', '.join(models.NAMES)} or FILE.toml")
+
+    def begin(self, source: str, layout: Layout) -> Selection:
+        """Call it for each source, before its rows."""
+        model, identifier = self._model, self.identifier
+        if identifier and self._resumed:
+            selection = select_again(source, layout, self._run.channels, identifier)
+        else:
+            axes = None if model.table is None else term_table.parse(model.table, model.model).axes
+            selection = select(source, layout, self._run.channels, models.family_type(model), axes)
+        if identifier is None:
+            shape = {role: len(names) for role, names in selection.names.items() if role != "time"}
+            settings = replace(model, shape=shape, rate=selection.rate, angles=selection.angles)
+            self.identifier = identifier = rtid.Identifier._from_settings(settings)
+            for role in selection.unused:
+                identifier._note("unused", f"--{role} is not used: the model derives it.")
+        else:
+            _require_same_rate(source, selection.rate, identifier._settings.rate)
+            if not self._may_continue:
+                identifier.new_run()
+        identifier._channels = asdict(selection.as_settings())
+        return selection
+
+    def update_many(self, **signals: NDArray[np.float64]) -> None:
+        assert self.identifier
+        if self._may_continue and not self._continues(signals.get("time")):
+            self.identifier.new_run()
+        self._may_continue = False
+        self.identifier.update_many(**signals)
+
+    def _continues(self, time: NDArray[np.float64] | None) -> bool:
+        """A resumed model goes on without a break if these are the very next rows."""
+        assert self.identifier
+        engine = self.identifier._engine
+        if time is None:
+            return self._run.stream.start == engine.rows
+        return engine.rate is None or bool(0 < (time[0] - engine.last_time) * engine.rate < 2)
+
+    def _note_stream(self, kind: str, count: int, message: str) -> None:
+        assert self.identifier
+        self.identifier._note_stream(kind, count, message)
+
+
+def _require_unchanged(stored: Settings, run: RunSettings) -> None:
+    asked = with_options(stored, run.options)
+    changed = [name for name in run.options if getattr(asked, name) != getattr(stored, name)]
+    if (
+        run.model
+        and (named := models.named(run.model)).model != stored.model
+        and (named.table is None or named.table != stored.table)
+    ):
+        changed.append("model")
+    if changed:
+        raise InputError(
+            f"A resumed model keeps its settings, and its {changed[0]} is {getattr(stored, changed[0])}.\n"
+            "Try: leaving that flag out, or a new model without --resume"
+        )
+
+
+def _require_same_rate(source: str, rate: float | None, model_rate: float | None) -> None:
+    if rate and model_rate and abs(rate / model_rate - 1) > 0.001:
+        raise InputError(
+            f"{source} is sampled at {rate:g} Hz, and the model at {model_rate:g} Hz.\n"
+            f"Try: data sampled at {model_rate:g} Hz, or a model of its own for this rate"
+        )
