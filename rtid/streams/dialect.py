@@ -40,6 +40,7 @@ class Dialect:
     heading: frozenset[int]  # the lines that are title, names or units, from 0
     rows: int  # how many of the lines were whole rows
     last_decimals: int  # characters after the point, if every line ends with the same number of them
+    form: str = "delimited text"
 
 
 def _kind_of(cell: str) -> str:

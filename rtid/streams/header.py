@@ -84,3 +84,11 @@ def name_columns(header: dict[int, str], units_row: dict[int, str]) -> tuple[lis
             # Short symbols keep their case: mS is not ms.
             units[name] = _SYMBOLS.get(unit.lower() if len(unit) > 2 else unit, unit)
     return names, units
+
+
+def with_device_time(names: list[str]) -> list[str]:
+    """Puts first a name for the timestamps that come beside the channels. A channel's own clock wins."""
+    clock = "device_time" if any(name.lower() in ("t", "time") for name in names) else "t"
+    while clock in names:
+        clock += "_"
+    return [clock, *names]

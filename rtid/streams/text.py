@@ -59,7 +59,9 @@ class TextHead:
 
 
 class TextDecoder:
-    def __init__(self, source: str, dialect: Dialect, *, port: bool) -> None:
+    def __init__(self, source: str, dialect: Dialect, head: bytes, *, port: bool) -> None:
+        self.form, self.channels, self.units = dialect.form, dialect.channels, dialect.units
+        self._head = head
         self._source = source
         self._dialect = dialect
         self._port = port
@@ -67,9 +69,9 @@ class TextDecoder:
         cells = dialect.kinds.replace(IGNORED, "")
         self._dates = {cell: DateColumn(source) for cell, kind in enumerate(cells) if kind == DATE}
 
-    def start(self, head: bytes) -> Block:
+    def start(self) -> Block:
         """Decodes the bytes that the dialect was found in."""
-        lines = head.splitlines(keepends=True)
+        lines, self._head = self._head.splitlines(keepends=True), b""
         blanked = set(self._dialect.heading)
         events = []
         if self._port and 0 not in blanked and lines[0].strip():

@@ -1,4 +1,4 @@
-"""A source of delimited text, whatever carries the bytes."""
+"""A source of text or of frames, whatever carries the bytes."""
 
 import time
 from abc import ABC, abstractmethod
@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from rtid.errors import InputError
 from rtid.streams.dialect import IGNORED, NUMBER, Dialect
 from rtid.streams.encoding import Transcoder
+from rtid.streams.frames import FrameDecoder
 from rtid.streams.quoting import quote
 from rtid.streams.source import Block, Layout
-from rtid.streams.text import TextDecoder, TextHead
+from rtid.streams.text import MOST_HELD, TextDecoder, TextHead
 
 _GUESS_INTERVAL = 0.25
 
@@ -57,29 +58,36 @@ class TextSource(ABC):
         )
 
     def open(self) -> Layout:
-        self._transcoder = Transcoder()
+        self._transcoder = None if self._port else Transcoder()
         self._ended = False
         self._received = 0
         self._connect()
         try:
-            head = TextHead(self.name, port=self._port)
-            dialect = self._find_dialect(head)
-            self._decoder = TextDecoder(self.name, dialect, port=self._port)
-            first = self._decoder.start(bytes(head.held))
+            self._decoder = self._find_decoder()
+            first = self._decoder.start()
         except BaseException:
             self.close()
             raise
         self._first: Block | None = first
         self._finished = False
         rows = round(len(first.samples) * self._size / self._received) if self._size else None
-        return Layout(dialect.channels, dialect.units, live=self._live, rows=rows)
+        return Layout(self._decoder.channels, self._decoder.units, live=self._live, rows=rows)
+
+    @property
+    def form(self) -> str:
+        return self._decoder.form
+
+    @property
+    def received(self) -> int:
+        """In bytes."""
+        return self._received
 
     def read(self) -> Block | None:
         if self._first is not None:
             first, self._first = self._first, None
             return first
         if not self._ended:
-            return self._decoder.feed(self._next_bytes())
+            return self._decoder.feed(self._transcode(self._next_bytes()))
         if self._finished:
             return None
         self._finished = True
@@ -88,27 +96,35 @@ class TextSource(ABC):
     def _next_bytes(self) -> bytes:
         data = self._receive()
         self._ended = data is None
-        data = data or b""
-        self._received += len(data)
-        return data if self._port else self._transcoder.convert(data, final=self._ended)
+        self._received += len(data or b"")
+        return data or b""
 
-    def _find_dialect(self, head: TextHead) -> Dialect:
+    def _transcode(self, data: bytes) -> bytes:
+        return self._transcoder.convert(data, final=self._ended) if self._transcoder else data
+
+    def _find_decoder(self) -> TextDecoder | FrameDecoder:
+        head, frames = TextHead(self.name, port=self._port), FrameDecoder(self.name)
         started = guessed = time.monotonic()
         while True:
             data = self._next_bytes()
             now = time.monotonic()
             if len(head.held) == 0:
                 started = guessed = now
-            if dialect := head.add(data):
-                return dialect
-            if self._ended or head.full:
+            if frames.survey(data, last=self._ended or self._received >= MOST_HELD):
+                self._transcoder = None
+                return frames
+            if frames.heard:
+                self._check_progress(bytearray(data) or head.held, 0.0, arriving=False)
+                continue
+            dialect = head.add(self._transcode(data))
+            if dialect is None and (self._ended or head.full):
                 dialect = head.guess(ended=self._ended)
                 if dialect is None or (self._port and dialect.rows < 20 and is_garbled(head.held[-4096:])):
                     raise self._no_table(head.held)
-                return dialect
-            if self._live and now - guessed >= _GUESS_INTERVAL:
+            if dialect is None and self._live and now - guessed >= _GUESS_INTERVAL:
                 guessed = now
-                dialect = head.guess(ended=False)
-                if dialect and _convincing(dialect, now - started):
-                    return dialect
+                guess = head.guess(ended=False)
+                dialect = guess if guess and _convincing(guess, now - started) else None
+            if dialect:
+                return TextDecoder(self.name, dialect, bytes(head.held), port=self._port)
             self._check_progress(head.held, now - started, arriving=bool(data))

@@ -6,35 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from reading import read_all
+from pieces import read
 from rtid._core.text import MAX_LINE, TextParser
 from rtid.errors import InputError
-from rtid.streams.text_source import TextSource
 
 NAN = np.nan
 TABLE = np.array([[k / 1000, (k * 37 % 101 - 50) / 8, k % 7 - 3] for k in range(300)])
-
-
-class Pieces(TextSource):
-    name = "rig"
-
-    def __init__(self, data, port, sizes):
-        self._data, self._port, self._sizes = data, port, sizes
-
-    def _connect(self):
-        pass
-
-    def _receive(self):
-        size = self._sizes()
-        piece, self._data = self._data[:size], self._data[size:]
-        return piece or None
-
-    def close(self):
-        pass
-
-
-def read(data, port=False, sizes=lambda: 1 << 18):
-    return read_all(Pieces(data.encode() if isinstance(data, str) else data, port, sizes))
 
 
 def lines(separator=",", end="\n", point="."):
