@@ -38,13 +38,15 @@ static int despiker_repair(double *window, float limit) {
     return 1;
 }
 
-/* The step into the middle tick is unlike every step around it. */
-static int despiker_is_jump(const double *window, float limit) {
-    float step = (float)(window[3] - window[4]), least = RTID_HUGE;
-    float speed = rtid_abs((float)(window[4] - window[5]));
+/* The step into the middle tick is unlike every step around it, or a good part of the whole range. */
+static int despiker_is_jump(const rtid_despiked *channel, float limit) {
+    const double *window = channel->window;
+    float step = (float)(window[3] - window[4]), least = RTID_HUGE, range = channel->high - channel->low;
+    float far = rtid_max(4.0f * limit, DESPIKER_FAR * rtid_abs((float)(window[4] - window[5])));
+    if (range > DESPIKER_FAR * far && rtid_abs(step) > 0.25f * range) return 1;
     for (int i = 0; i < 6; i++)
         if (i != 3) least = rtid_min(least, rtid_abs(step - (float)(window[i] - window[i + 1])));
-    return least > rtid_max(4.0f * limit, DESPIKER_FAR * speed);
+    return least > far;
 }
 
 RTID_INLINE float despiker_bend(const double *window) {
@@ -75,7 +77,7 @@ RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, con
             if (despiker_repair(window, limit)) {
                 if (settled && limit > 0.0f) rtid_report(observer, RTID_EVENT_SPIKE, i);
                 bend = despiker_bend(window);
-            } else if (is_position && settled && limit > 0.0f && despiker_is_jump(window, limit)) {
+            } else if (is_position && settled && limit > 0.0f && despiker_is_jump(channel, limit)) {
                 rtid_report(observer, RTID_EVENT_JUMP, i);
                 despiker->jumped = 1;
             }
@@ -91,7 +93,8 @@ RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, con
         despiker->seen += despiker->seen < DESPIKER_MEMORY;
     else
         despiker->filled++;
-    return ready;
+    if (despiker->jumped) despiker->filled = 0;
+    return ready && !despiker->jumped;
 }
 
 RTID_API void rtid_despiker_walk(rtid_despiker *despiker, rtid_walker *walker) {

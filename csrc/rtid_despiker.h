@@ -27,7 +27,7 @@ typedef struct {
 
 RTID_API void rtid_despiker_place(rtid_despiker *despiker, int channels, int positions, rtid_arena *arena);
 RTID_API void rtid_despiker_reset(rtid_despiker *despiker);
-RTID_INLINE void rtid_despiker_new_run(rtid_despiker *despiker) { despiker->filled = 0; }
+RTID_INLINE void rtid_despiker_new_run(rtid_despiker *despiker) { despiker->filled = despiker->jumped = 0; }
 
 /* Returns 1 once despiker->clean holds a delayed tick. `steps` is each position's resolution. */
 RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, const float *steps,

@@ -86,7 +86,14 @@ static void motion_judge(const rtid_motion *motion, rtid_axis_motion *axis, floa
         axis->heading = heading, axis->travel = 0.0f;
     }
     axis->trusted = 2 * axis->still <= patience;
-    if (axis->trusted) {
+    /* Where the resolution allows, a stop is seen coming, and none of it reaches the window. */
+    if (axis->speed * (float)motion->ahead > 4.0f * dead_band) {
+        float coming = 0.0f;
+        for (int i = 0; i < motion->ahead && rtid_abs(coming) <= 2.0f * dead_band; i++)
+            coming += axis->moves[i];
+        axis->trusted &= rtid_abs(coming) > 2.0f * dead_band;
+    }
+    if (2 * axis->still <= patience) {
         axis->speeds_seen += axis->speeds_seen < MOTION_MEMORY;
         axis->speed += (rtid_abs(move) - axis->speed) / (float)axis->speeds_seen;
     }

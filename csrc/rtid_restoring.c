@@ -160,7 +160,6 @@ static int restoring_observe(rtid_identifier *identifier, rtid_restoring *model,
         if (!example->trusted ||
             !rtid_despiker_push(&model->despiker, clock->tick, clock->step, &identifier->observer))
             return 0;
-        if (model->despiker.jumped) rtid_smoother_new_run(&model->smoother);
         if (!(model->smoothed ? restoring_smooth : restoring_integrate)(model, model->despiker.clean,
                                                                         (float)clock->rate, features, forces))
             return 0;
@@ -200,6 +199,7 @@ static void restoring_tick(rtid_identifier *identifier) {
     if (clock->starts_run) restoring_forget_path(model);
     if (clock->starts_run || !example.trusted) restoring_new_run(model);
     int observed = restoring_observe(identifier, model, &example);
+    if (model->despiker.jumped) restoring_new_run(model);
     if (observed && (identifier->frozen || !example.trusted))
         rtid_regression_predict(regression, regression->sample);
     if (observed && example.trusted) {
