@@ -50,6 +50,7 @@ EXTENSIONS = [
     extension("capture"),
     extension("engine"),
     extension("bare"),
+    extension("basis"),
 ]
 
 setup(

@@ -58,3 +58,7 @@ RTID_API const rtid_learner_kind *rtid_series_kind(void) {
                                            series_walk};
     return &kind;
 }
+
+RTID_API const float *rtid_series_terms(const void *learner) {
+    return ((const rtid_series *)learner)->linear.row;
+}

@@ -13,4 +13,7 @@ typedef struct {
 
 RTID_API const rtid_learner_kind *rtid_series_kind(void);
 
+/* What the last prediction weighted. */
+RTID_API const float *rtid_series_terms(const void *learner);
+
 #endif

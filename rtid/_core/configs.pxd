@@ -12,6 +12,8 @@ cdef class Configs:
     cdef const float *floats(self, values) except NULL
     cdef rtid_network_config *network(self, dict fields) except NULL
     cdef rtid_series_config *series(self, dict fields) except NULL
+    cdef rtid_anfis_config *anfis(self, dict fields) except NULL
+    cdef int choose_learner(self, rtid_regression_config *config, str kind, dict learner) except -1
     cdef int fill_regression(self, rtid_regression_config *config, dict fields) except -1
     cdef rtid_physical_config *physical(self, dict fields) except NULL
     cdef rtid_lagged_config *lagged(self, dict fields) except NULL

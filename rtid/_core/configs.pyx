@@ -46,16 +46,25 @@ cdef class Configs:
         config.products = self.integers(fields["products"])
         return config
 
+    cdef rtid_anfis_config *anfis(self, dict fields) except NULL:
+        cdef rtid_anfis_config *config = <rtid_anfis_config *>self.keep(sizeof(rtid_anfis_config))
+        config[0] = fields
+        return config
+
     cdef int fill_regression(self, rtid_regression_config *config, dict fields) except -1:
         config.features, config.targets = fields["features"], fields["targets"]
         config.replays, config.passes = fields["replays"], fields["passes"]
         config.capacity = fields["capacity"]
         config.growth, config.patience, config.seed = fields["growth"], fields["patience"], fields["seed"]
-        kind, learner = fields["kind"], fields["learner"]
+        return self.choose_learner(config, fields["kind"], fields["learner"])
+
+    cdef int choose_learner(self, rtid_regression_config *config, str kind, dict learner) except -1:
         if kind == "network":
             config.kind, config.learner = self.kernels.network_kind, self.network(learner)
         elif kind == "series":
             config.kind, config.learner = self.kernels.series_kind, self.series(learner)
+        elif kind == "anfis":
+            config.kind, config.learner = self.kernels.anfis_kind, self.anfis(learner)
         else:
             raise ValueError(f"no learner kernel is named {kind}")
         return 0

@@ -94,7 +94,10 @@ cdef extern from "kernel_list.h" nogil:
         pass
 
     ctypedef struct rtid_learner_kind:
-        pass
+        void *(*place)(const void *, rtid_arena *) noexcept nogil
+        void (*reset)(void *) noexcept nogil
+        const float *(*predict)(void *, const float *) noexcept nogil
+        void (*walk)(void *, rtid_walker *) noexcept nogil
 
     ctypedef struct rtid_identifier_config:
         rtid_clock_config clock
@@ -140,6 +143,10 @@ cdef extern from "kernel_list.h" nogil:
     ctypedef struct rtid_series_config:
         int inputs, outputs, degree, terms, factors
         const int32_t *products
+
+    ctypedef struct rtid_anfis_config:
+        int inputs, outputs, rules
+        uint32_t seed
 
     ctypedef struct rtid_regression_config:
         int features, targets, replays, passes, capacity, patience
@@ -201,6 +208,9 @@ cdef extern from "kernel_list.h" nogil:
         const rtid_model_kind *lagged_kind() nogil
         const rtid_model_kind *restoring_kind() nogil
         const rtid_model_kind *dynamic_kind() nogil
+        const float *series_terms(const void *) nogil
+        const float *anfis_terms(const void *) nogil
+        const rtid_learner_kind *anfis_kind() nogil
         const rtid_learner_kind *network_kind() nogil
         const rtid_learner_kind *series_kind() nogil
 

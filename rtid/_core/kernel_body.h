@@ -3,6 +3,7 @@
 
 #include "kernel_list.h"
 
+#include "rtid_anfis.c"
 #include "rtid_clock.c"
 #include "rtid_despiker.c"
 #include "rtid_dynamic.c"

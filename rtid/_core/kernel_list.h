@@ -2,6 +2,7 @@
 #ifndef RTID_KERNEL_LIST_H
 #define RTID_KERNEL_LIST_H
 
+#include "rtid_anfis.h"
 #include "rtid_dynamic.h"
 #include "rtid_estimate.h"
 #include "rtid_lagged.h"
@@ -45,6 +46,9 @@
     X(const rtid_model_kind *, lagged_kind, (void)) \
     X(const rtid_model_kind *, restoring_kind, (void)) \
     X(const rtid_model_kind *, dynamic_kind, (void)) \
+    X(const float *, series_terms, (const void *)) \
+    X(const float *, anfis_terms, (const void *)) \
+    X(const rtid_learner_kind *, anfis_kind, (void)) \
     X(const rtid_learner_kind *, network_kind, (void)) \
     X(const rtid_learner_kind *, series_kind, (void))
 /* clang-format on */

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rtid import checks, limits
 from rtid._core.engine import Engine
 from rtid.errors import InputError
-from rtid.models import networks, series
+from rtid.models import anfis, networks, series
 from rtid.models.family import Family, Findings, Names, nothing_learned
 from rtid.models.settings import Settings
 
@@ -24,12 +24,15 @@ class Regression(Family):
 
     def _choose_learner(self, settings: Settings, own: Collection[str], hidden: tuple[int, ...]) -> None:
         """Sets `settings`. `own` are the model's options, and `hidden` is its usual network."""
-        if settings.learner in ("lm", "anfis") and settings.learner not in LEARNERS:
+        fuzzy = settings.learner == "anfis" and settings.rules is not None  # only training sets them
+        if settings.learner in ("lm", "anfis") and not fuzzy:
             raise InputError(f"{settings.learner} learns offline only.\nTry: rtid train, or --learner ekf")
-        learner = checks.one_of("learner", settings.learner or "ekf", LEARNERS)
+        learner = "anfis" if fuzzy else checks.one_of("learner", settings.learner or "ekf", LEARNERS)
         owner = f"{settings.model} with the learner {learner}"
         checks.whole("The number of features", self.features, 1, limits.UNITS)
-        if learner in SERIES:
+        if fuzzy:
+            settings.refuse_all_but(owner, (*own, "learner", "replays", "rules"))
+        elif learner in SERIES:
             settings.refuse_all_but(owner, (*own, "learner", "replays", "degree", "separable"))
             degree = checks.whole(
                 "degree", 3 if settings.degree is None else settings.degree, 1, limits.DEGREE
@@ -50,7 +53,11 @@ class Regression(Family):
 
     def _regression_config(self, patience: int) -> dict[str, Any]:
         settings = self.settings
-        if settings.degree is not None:
+        if settings.rules is not None:
+            kind = "anfis"
+            learner = anfis.anfis_config(self.features, self.targets, settings.rules, settings.seed)
+            passes, growth = 1, 3.0
+        elif settings.degree is not None:
             kind, learner = (
                 "series",
                 series.series_config(self.features, self.targets, settings.degree, self._powers),

@@ -42,6 +42,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     mass: tuple[tuple[float, ...], ...] | None = None
     hysteresis: bool = False
     rule: str | None = None
+    rules: int | None = None  # of anfis
 
     def refuse_all_but(self, owner: str, allowed: Collection[str]) -> None:
         """An option that would be ignored is a mistake, and the user should hear of it."""
