@@ -28,6 +28,12 @@ class EventLog(msgspec.Struct):
     restarts: int = 0  # that a source saw and the clock did not
 
     def add(self, ticks: float, kind: str, message: str) -> None:
+        if kind == "rescale" and self.totals.get(kind):
+            # Each relearning supersedes the last.
+            self.entries = [
+                Entry(ticks, kind, message) if each.kind == kind else each for each in self.entries
+            ]
+            return
         self.totals[kind] = self.totals.get(kind, 0) + 1
         if self.totals[kind] <= LISTED.get(kind, LISTED_OTHERWISE):
             self.entries.append(Entry(ticks, kind, message))

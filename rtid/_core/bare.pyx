@@ -15,6 +15,8 @@ from rtid.errors import InputError
 
 cnp.import_array()
 
+cdef type FLOATING = np.floating
+
 ctypedef float (*update_function)(void *, const float *, const float *) noexcept nogil
 
 
@@ -44,7 +46,7 @@ cdef as_floats(values, str name):
 
 
 cdef const float *converted(values, Py_ssize_t count, float *room, str name) except NULL:
-    if count == 1 and isinstance(values, (float, np.floating)):
+    if count == 1 and (isinstance(values, float) or isinstance(values, FLOATING)):
         room[0] = values
         return room
     cdef cnp.ndarray array = as_floats(values, name)

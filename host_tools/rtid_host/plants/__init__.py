@@ -24,7 +24,7 @@ PLANTS = {
     "van-der-pol": Kind(VanDerPol, Sampling(100, 0, 0), 14.5),
     "duffing": Kind(Duffing, Sampling(100, 0, 0.01), 60),
     "bouc-wen": Kind(BoucWen, Sampling(100, 0, 0.01), 60),
-    "chain": Kind(Chain, Sampling(100, 0, 0.01), 60),
+    "chain": Kind(Chain, Sampling(100, 0, 0), 60),
     "arm": Kind(Arm, Sampling(10, 0, 0), 1000),
 }
 

@@ -26,7 +26,7 @@ def error(model, test, inside=None):
 
 def median_error(plant, spoil=lambda rows, random: rows, roles=MOTION, **options):
     def one(seed):
-        rows = simulated(plant, 60, seed)[0]
+        rows = simulated(plant, 60, seed, noise=0.01)[0]
         model = learned(spoil(rows.copy(), np.random.default_rng(seed)), roles, seed=seed, **options)
         return error(model, simulated(plant, 30, 9 + seed, noise=0)[0], rows if plant == "duffing" else None)
 

@@ -1,0 +1,1 @@
+"""How long an update takes on this machine."""
