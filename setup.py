@@ -42,7 +42,7 @@ def extension(name: str, *c_sources: str) -> Extension:
 
 EXTENSIONS = [
     extension("dispatch", *(f"rtid/_core/body_{body}.c" for body in ("scalar", "avx2", "neon"))),
-    extension("text", "csrc/rtid_number.c", "csrc/rtid_text.c"),
+    extension("text", "csrc/rtid_number.c", "csrc/rtid_labels.c", "csrc/rtid_text.c"),
     extension("frames", "csrc/rtid_frames.c", "csrc/rtid_sender.c"),
     extension("arena"),
     extension("state"),

@@ -16,6 +16,14 @@ typedef struct {
     int16_t exponent[RTID_POWER_MAX - RTID_POWER_MIN + 1];
 } rtid_powers;
 
+RTID_INLINE double rtid_not_a_number(void) {
+    union {
+        uint64_t bits;
+        double value;
+    } quiet = {0x7FF8000000000000u};
+    return quiet.value;
+}
+
 RTID_API void rtid_powers_init(rtid_powers *powers);
 
 /* Reads the number at `text`, whose decimal mark is `point`. Returns the byte after it, or NULL if

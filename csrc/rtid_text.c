@@ -16,14 +16,6 @@ typedef struct {
     int starts_with_word;
 } tally;
 
-RTID_INLINE double not_a_number(void) {
-    union {
-        uint64_t bits;
-        double value;
-    } quiet = {0x7FF8000000000000u};
-    return quiet.value;
-}
-
 RTID_INLINE int is_blank(uint8_t byte) { return byte == ' ' || byte == '\t'; }
 RTID_INLINE int is_line_end(uint8_t byte) { return (byte == '\n') | (byte == '\r'); }
 
@@ -113,11 +105,11 @@ static double read_field(rtid_text *text, const uint8_t *bytes, int column, int 
     double value;
     int empty = field.first == field.last;
     if (!empty) line->filled = column + 1;
-    if (kind == RTID_COLUMN_IGNORED) return not_a_number();
+    if (kind == RTID_COLUMN_IGNORED) return rtid_not_a_number();
     if (empty || is_placeholder(field)) {
         line->placeholders += !empty;
         if (line->first_missing < 0 && !(empty && kind == RTID_COLUMN_SPARSE)) line->first_missing = column;
-        return not_a_number();
+        return rtid_not_a_number();
     }
     if (kind == RTID_COLUMN_SPAN) {
         for (const uint8_t *at = field.first; at < field.last; at++) {
@@ -136,7 +128,7 @@ static double read_field(rtid_text *text, const uint8_t *bytes, int column, int 
         line->starts_with_word = !line->numbers && !line->spans;
     }
     line->words++;
-    return not_a_number();
+    return rtid_not_a_number();
 }
 
 static tally read_fields(rtid_text *text, const uint8_t *bytes, const uint8_t *at, const uint8_t *end,
@@ -167,7 +159,7 @@ static tally read_fields(rtid_text *text, const uint8_t *bytes, const uint8_t *a
         line.fields++;
         if (at == end) break;
     }
-    while (cell < text->cells) row[cell++] = not_a_number();
+    while (cell < text->cells) row[cell++] = rtid_not_a_number();
     return line;
 }
 
@@ -211,13 +203,86 @@ static void parse_line(rtid_text *text, const uint8_t *bytes, size_t offset, siz
     else if (line.first_missing >= 0)
         note_fault(text, report, RTID_FAULT_MISSING, line.first_missing, offset, length);
     /* Numbers that may sit in the wrong column, or belong to a message, must not pass as samples. */
-    if (!fits || line.starts_with_word || (line.words && text->noisy))
-        for (int cell = 0; cell < text->cells; cell++) row[cell] = not_a_number();
+    if (!fits || line.starts_with_word || (line.words && text->options & RTID_TEXT_NOISY))
+        for (int cell = 0; cell < text->cells; cell++) row[cell] = rtid_not_a_number();
     report->rows++;
 }
 
+static void start_labelled_row(rtid_text *text) {
+    for (int cell = 0; cell < text->cells; cell++) text->gathered[cell] = rtid_not_a_number();
+    text->next_label = 0;
+}
+
+static void end_labelled_row(rtid_text *text, int fault, size_t offset, size_t length, double *rows,
+                             rtid_text_report *report) {
+    double *row = rows + report->rows * (size_t)text->cells;
+    int missing = -1;
+    for (int cell = text->cells - 1; cell >= 0; cell--) {
+        row[cell] = text->gathered[cell];
+        if (row[cell] != row[cell] && text->kinds[cell] == RTID_COLUMN_NUMBER) missing = cell;
+    }
+    if (missing >= 0) note_fault(text, report, fault, missing, offset, length);
+    report->rows++;
+    start_labelled_row(text);
+}
+
+/* Where a row takes several lines, the labels' order tells where it ends, also after a lost line. */
+static void parse_labelled_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length,
+                                double *rows, rtid_text_report *report) {
+    rtid_labelled_line line;
+    rtid_labels_read(&text->labels, &text->powers, bytes + offset, bytes + offset + length, text->next_label,
+                     &line);
+    if (!line.found && !line.strays) return;
+    int timed = text->cells - text->labels.count, spread = text->options & RTID_TEXT_SPREAD;
+    int first = RTID_LABELS_MAX, last = -1, needed = 0;
+    for (int i = 0; i < line.found; i++) {
+        if (text->kinds[timed + line.index[i]] != RTID_COLUMN_NUMBER) continue;
+        if (line.index[i] < first) first = line.index[i];
+        if (line.index[i] > last) last = line.index[i];
+        needed++;
+    }
+    int is_row = spread ? line.opens
+                        : needed && (timed + needed == text->required_columns || line.strays <= line.found);
+    if (!is_row || (text->options & RTID_TEXT_TELEPLOT && bytes[offset] != '>')) {
+        note_fault(text, report, RTID_FAULT_TEXT, 0, offset, length);
+        return;
+    }
+
+    if (first < text->next_label) end_labelled_row(text, RTID_FAULT_UNFINISHED, offset, length, rows, report);
+    for (int i = 0; i < line.found && !line.garbled; i++)
+        text->gathered[timed + line.index[i]] = line.value[i];
+    if (timed && needed && !text->next_label) text->gathered[0] = line.time;
+    if (needed) text->next_label = last + 1;
+    if (!spread || timed + text->next_label == text->required_columns)
+        end_labelled_row(text, RTID_FAULT_MISSING, offset, length, rows, report);
+}
+
+/* The length of a terminal's own timestamp, as in "12:00:01.123 -> " or "[12:00:01.123] ". */
+static size_t terminal_stamp(const uint8_t *line, size_t length) {
+    size_t first = length && line[0] == '[', at = first;
+    while (at < length && ((line[at] >= '-' && line[at] <= ':') || line[at] == ' ' || line[at] == 'T')) at++;
+    if (at - first < 8 || at == length || (line[at] != ']' && line[at] != '>')) return 0;
+    return at + 1 + (at + 1 < length && line[at + 1] == ' ');
+}
+
+static void take_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length, double *rows,
+                      rtid_text_report *report) {
+    if (text->options & RTID_TEXT_STAMPED) {
+        size_t stamp = terminal_stamp(bytes + offset, length);
+        offset += stamp, length -= stamp;
+    }
+    if (text->options & RTID_TEXT_PADDED) {
+        while (length && !bytes[offset]) offset++, length--;
+        while (length && !bytes[offset + length - 1]) length--;
+    }
+    if (text->labels.count)
+        parse_labelled_line(text, bytes, offset, length, rows, report);
+    else
+        parse_line(text, bytes, offset, length, rows, report);
+}
+
 RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, uint8_t separator,
-                            uint8_t point, int noisy) {
+                            uint8_t point, int options) {
     if (columns > RTID_TEXT_MAX_COLUMNS) return -1;
     rtid_powers_init(&text->powers);
     text->cells = text->required_columns = 0;
@@ -231,15 +296,27 @@ RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, 
     text->columns = columns;
     text->separator = separator;
     text->point = point;
-    text->noisy = noisy;
+    text->options = options;
+    text->labels.count = text->next_label = 0;
     text->after_cr = text->in_long_line = 0;
     text->hex_column = -1;
     text->lines = 0;
     return text->cells ? 0 : -1;
 }
 
+RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size) {
+    if (rtid_labels_init(&text->labels, labels, size)) return -1;
+    int timed = text->columns - text->labels.count;
+    if (timed < 0 || timed > 1 || text->cells != text->columns || text->required_columns <= timed) {
+        text->labels.count = 0;
+        return -1;
+    }
+    start_labelled_row(text);
+    return 0;
+}
+
 RTID_API size_t rtid_text_capacity(const rtid_text *text, const uint8_t *bytes, size_t size) {
-    size_t ends = 0, most = size / (size_t)(text->columns / SHORT_ROW_DIV + 1);
+    size_t ends = 0, most = size / (size_t)(text->labels.count ? 1 : text->columns / SHORT_ROW_DIV + 1);
     for (size_t start = 0; start < size; start += 240) { /* a byte-wide count vectorises best */
         size_t stop = size - start < 240 ? size : start + 240;
         uint8_t count = 0;
@@ -269,7 +346,7 @@ RTID_API void rtid_text_parse(rtid_text *text, const uint8_t *bytes, size_t size
         }
         if (!text->in_long_line) {
             text->lines++;
-            parse_line(text, bytes, offset, length, rows, report);
+            take_line(text, bytes, offset, length, rows, report);
         }
         text->in_long_line = 0;
         text->after_cr = bytes[offset + length] == '\r';

@@ -1,10 +1,10 @@
-/* Delimited text to rows of float64, in bulk. Any split of the bytes gives the same rows.
+/* Delimited or labelled text to rows of float64, in bulk. Any split of the bytes gives the same rows.
  *
  * A line is blank, a row, a damaged row (NaN where it cannot be trusted) or rejected (no row). */
 #ifndef RTID_TEXT_H
 #define RTID_TEXT_H
 
-#include "rtid_number.h"
+#include "rtid_labels.h"
 
 #define RTID_TEXT_MAX_COLUMNS 1024
 #define RTID_TEXT_MAX_LINE 65535
@@ -19,11 +19,20 @@ enum {
 };
 
 enum {
-    RTID_FAULT_TEXT = 1, /* rejected: not a row of numbers */
-    RTID_FAULT_LONG,     /* rejected: longer than RTID_TEXT_MAX_LINE */
-    RTID_FAULT_WIDTH,    /* damaged: `detail` fields instead of one per column */
-    RTID_FAULT_MISSING,  /* damaged: column `detail` is empty, nan, inf or the like */
-    RTID_FAULT_WORD      /* damaged: column `detail` is not a number */
+    RTID_FAULT_TEXT = 1,  /* rejected: not a row of numbers */
+    RTID_FAULT_LONG,      /* rejected: longer than RTID_TEXT_MAX_LINE */
+    RTID_FAULT_WIDTH,     /* damaged: `detail` fields instead of one per column */
+    RTID_FAULT_MISSING,   /* damaged: column `detail` is empty, nan, inf or the like */
+    RTID_FAULT_WORD,      /* damaged: column `detail` is not a number */
+    RTID_FAULT_UNFINISHED /* damaged: the line starts a row, and the one before it lacks column `detail` */
+};
+
+enum {
+    RTID_TEXT_NOISY = 1,    /* one garbled field discredits its whole row */
+    RTID_TEXT_STAMPED = 2,  /* a terminal has put the time of arrival before each line */
+    RTID_TEXT_PADDED = 4,   /* NUL bytes stand around each line */
+    RTID_TEXT_SPREAD = 8,   /* a labelled row takes several lines */
+    RTID_TEXT_TELEPLOT = 16 /* only lines that start with ">" hold values */
 };
 
 typedef struct {
@@ -46,16 +55,23 @@ typedef struct {
     uint8_t hex_evidence[RTID_TEXT_MAX_COLUMNS];
     uint8_t separator, point;
     int columns, cells, required_columns;
-    int noisy, after_cr, in_long_line;
+    int options, after_cr, in_long_line;
     int hex_column; /* the first column that has turned out to be hexadecimal, or -1 */
     uint64_t lines;
+
+    rtid_labels labels; /* none, for delimited text */
+    double gathered[RTID_LABELS_MAX + 1];
+    int next_label; /* 0 between rows */
 } rtid_text;
 
 /* A `separator` of ' ' means any run of spaces and tabs. With a `point` of 0, the first decimal mark
- * that appears holds from then on. On a `noisy` line, one garbled field discredits its whole row.
- * Returns 0, or -1 if the columns are too many or fill no cell. */
+ * that appears holds from then on. Returns 0, or -1 if the columns are too many or fill no cell. */
 RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, uint8_t separator,
-                            uint8_t point, int noisy);
+                            uint8_t point, int options);
+
+/* Makes the columns labelled; see rtid_labels_init. One column more than labels, in front, takes
+ * Teleplot's time. Sparse columns come last. Returns 0, or -1 if labels and columns do not match. */
+RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size);
 
 /* The most rows that these bytes can give, with one to spare as working space. */
 RTID_API size_t rtid_text_capacity(const rtid_text *text, const uint8_t *bytes, size_t size);

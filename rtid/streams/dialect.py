@@ -41,6 +41,8 @@ class Dialect:
     rows: int  # how many of the lines were whole rows
     last_decimals: int  # characters after the point, if every line ends with the same number of them
     form: str = "delimited text"
+    options: int = 0  # of the parser
+    labels: bytes = b""  # as rtid_labels.h takes them
 
 
 def _kind_of(cell: str) -> str:
@@ -177,8 +179,7 @@ def hex_error(source: str, column: int) -> InputError:
     )
 
 
-def _refuse_hex(table: _Table, source: str) -> None:
-    columns = [[cell for cell in table.column(index) if cell] for index in range(table.width)]
+def refuse_hex(columns: list[list[str]], source: str) -> None:
     bare = {index: cells for index, cells in enumerate(columns) if cells and all(map(_HEX.fullmatch, cells))}
     for index, cells in bare.items():
         lettered = sum(_kind_of(cell) == WORD for cell in cells)
@@ -266,7 +267,7 @@ def detect(lines: list[str], source: str, *, port: bool) -> Dialect | None:
             f"{source} has {table.width} columns, and rtid reads up to {MAX_COLUMNS}.\n"
             "Try: one column for each channel and one row for each sample"
         )
-    _refuse_hex(table, source)
+    refuse_hex([[cell for cell in table.column(index) if cell] for index in range(table.width)], source)
     if not table.rows or NUMBER not in table.kinds:
         return None
     if len(table.rows) < 3 and sum(WORD in shape for shape in table.shapes) > 10:

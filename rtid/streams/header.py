@@ -31,14 +31,14 @@ _CHATTER = re.compile(
 )
 
 
-def _is_unit(cell: str) -> bool:
+def is_unit(cell: str) -> bool:
     factors = re.split(r"[/*·. ]", re.sub(r"\^?-?[23²³]", "", cell.lower()))
     return all(factor in _SYMBOLS or _OTHER_UNIT.fullmatch(factor) for factor in factors)
 
 
 def is_units_row(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
-    units = sum(cell[0] in "([" or _is_unit(cell) for cell in filled)
+    units = sum(cell[0] in "([" or is_unit(cell) for cell in filled)
     return 2 * units >= len(filled) > 0
 
 
@@ -62,7 +62,7 @@ def _split_unit(cell: str) -> tuple[str, str]:
     match = _BRACKETED.fullmatch(cell)
     if match and match["name"]:
         unit = (match["round"] or match["square"] or "").strip()
-        if not unit.isdigit() and (match["space"] or match["square"] or _is_unit(unit)):  # not sin(q) or q[1]
+        if not unit.isdigit() and (match["space"] or match["square"] or is_unit(unit)):  # not sin(q) or q[1]
             return match["name"], unit
     return cell, ""
 

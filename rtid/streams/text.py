@@ -5,9 +5,11 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from rtid._core.text import MAX_LINE, TextParser
+from rtid._core.text import MAX_LINE, NOISY, PADDED, TextParser
 from rtid.streams.dates import DateColumn
-from rtid.streams.dialect import DATE, IGNORED, Dialect, detect, hex_error
+from rtid.streams.dialect import DATE, IGNORED, Dialect, hex_error
+from rtid.streams.forms import detect_form
+from rtid.streams.header import CLOCK_NAMES
 from rtid.streams.quoting import decode, quote
 from rtid.streams.source import Block, StreamEvent
 
@@ -15,6 +17,7 @@ _SAMPLE_LINES = (200, 800, 3200)  # fixed counts, so that the dialect does not d
 _ENOUGH_ROWS = 50
 MOST_HELD = 4 << 20
 _MOST_DATE_EVENTS = 4
+_RESET = re.compile(rb"rst:0x|rst cause:|MOT: Init\s*$")  # ESP32, ESP8266, SimpleFOC
 
 
 class TextHead:
@@ -54,8 +57,8 @@ class TextHead:
         return start.splitlines()[: None if whole else -1]
 
     def _detect(self, lines: list[bytes]) -> Dialect | None:
-        texts = [decode(line) if len(line) <= MAX_LINE else "" for line in lines]
-        return detect(texts, self._source, port=self._port)
+        kept = [line if len(line) <= MAX_LINE else b"" for line in lines]
+        return detect_form(kept, self._source, port=self._port)
 
 
 class TextDecoder:
@@ -65,7 +68,11 @@ class TextDecoder:
         self._source = source
         self._dialect = dialect
         self._port = port
-        self._parser = TextParser(dialect.kinds, dialect.separator, dialect.point, port)
+        self._parser = TextParser(
+            dialect.kinds, dialect.separator, dialect.point, dialect.options | NOISY * port, dialect.labels
+        )
+        self._header: bytes | None = None
+        self._running = False  # rows have come since the start or the last restart
         cells = dialect.kinds.replace(IGNORED, "")
         self._dates = {cell: DateColumn(source) for cell, kind in enumerate(cells) if kind == DATE}
 
@@ -78,6 +85,13 @@ class TextDecoder:
             blanked.add(0)
             message = f"line 1 may have begun before the port was open: {quote(lines[0].rstrip())}"
             events.append(StreamEvent("rejected", message))
+        if self._dialect.options & PADDED:
+            events.append(StreamEvent("rejected", "NUL bytes pad the rows, and are skipped"))
+        if self._port and self._dialect.heading:
+            header = min(self._dialect.heading)
+            self._header = lines[header].strip()
+            if any(line[:1].isdigit() or line[:1] == b"-" for line in lines[1:header]):
+                blanked.remove(header)  # rows from before a reset come first
         for index in blanked:  # a blank line keeps the numbering; the space keeps CR and LF apart
             lines[index] = b" " + lines[index][len(lines[index].rstrip(b"\r\n")) :]
         block = self.feed(b"".join(lines))
@@ -87,6 +101,7 @@ class TextDecoder:
         samples, faults, rejected, damaged = self._parser.feed(data)
         if self._parser.hex_column is not None:
             raise hex_error(self._source, self._parser.hex_column)
+        restarts = self._restarts([(row, text) for _, _, _, row, text in faults], len(samples))
         if not faults and not self._dates:
             return Block(samples)
         events = [self._describe(*fault) for fault in faults]
@@ -104,16 +119,39 @@ class TextDecoder:
                 )
         for cell in self._dates:
             events += self._read_dates(samples, cell)
-        return Block(samples, tuple(sorted(events, key=lambda event: event.row)))
+        return Block(samples, tuple(sorted(events + restarts, key=lambda event: event.row)))
+
+    def _restarts(self, lines: list[tuple[int, bytes]], rows: int) -> list[StreamEvent]:
+        """Without a clock, only the rig's boot text shows that it has started again."""
+        events = []
+        start = -1 if self._running else 0
+        if lines and not any(name.lower() in CLOCK_NAMES for name in self.channels):
+            for row, text in lines:
+                if row > start and (text.strip() == self._header or _RESET.search(text)):
+                    events.append(StreamEvent("restart", f"the rig started again: {quote(text)}", row))
+                    start = row
+        self._running = rows > start
+        return events
 
     def finish(self) -> Block:
+        block = self._last_line()
+        if not self._parser.in_row:
+            return block
+        cut = StreamEvent("rejected", "the last row lacks some of its lines", len(block.samples))
+        return Block(block.samples, (*block.events, cut))
+
+    def _last_line(self) -> Block:
         """Decodes a last line that has no line end."""
         tail = self._parser.tail
-        if not tail.strip(b" \t\x1a"):  # DOS ends a file with Ctrl-Z
+        if not tail.strip(b" \t\x1a\0"):  # DOS ends a file with Ctrl-Z
             return self.feed(b"")
         # Editors leave the last line end off a file, so there only lost digits show a cut.
         ending = re.search(rb"[.,](\d*(?:[eE][-+]?\d*)?)$", tail.rsplit(self._dialect.separator.encode())[-1])
-        if self._port or len(ending[1] if ending else b"") < self._dialect.last_decimals:
+        if (
+            self._port
+            or self._dialect.labels
+            or len(ending[1] if ending else b"") < self._dialect.last_decimals
+        ):
             message = f"line {self._parser.lines + 1} is cut off: {quote(tail)}"
             return Block(np.empty((0, len(self._dialect.channels))), (StreamEvent("rejected", message),))
         return self.feed(b"\n")
@@ -126,7 +164,9 @@ class TextDecoder:
             problem = f"has {detail} field{'s' * (detail != 1)} instead of {len(self._dialect.kinds)}"
         else:
             channel = self._dialect.channels[len(self._dialect.kinds[:detail].replace(IGNORED, ""))]
-            problem = f"has no {'finite value' if kind == 'missing' else 'number'} for channel {channel}"
+            problem = f"has no {'number' if kind == 'word' else 'finite value'} for channel {channel}"
+            if kind == "unfinished":
+                problem = f"follows a row that {problem}"
         return StreamEvent("damaged", f"line {line} {problem}: {quote(text)}", row)
 
     def _read_dates(self, samples: NDArray[np.float64], cell: int) -> list[StreamEvent]:

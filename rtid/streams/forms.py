@@ -1,0 +1,48 @@
+"""Chooses among the forms that rigs print."""
+
+import re
+from dataclasses import replace
+
+from rtid._core.text import PADDED, STAMPED
+from rtid.streams.dialect import NUMBER, Dialect, detect
+from rtid.streams.labels import detect_labels
+from rtid.streams.quoting import decode
+
+_TERMINAL_STAMP = re.compile(rb"^\[?[\d:./ T-]{8,}[\]>] ?")  # as in rtid_text.c
+_SIMPLEFOC_ROW = re.compile(r"(?:-?\d+\.\d{4}(?:\t|$))+")
+_SIMPLEFOC_CHANNELS = {
+    4: ("target", "Vq", "velocity", "angle"),
+    7: ("target", "Vq", "Vd", "Iq", "Id", "velocity", "angle"),
+}
+_SIMPLEFOC_UNITS = {"Vq": "V", "Vd": "V", "Iq": "mA", "Id": "mA", "velocity": "rad/s", "angle": "rad"}
+
+
+def detect_form(lines: list[bytes], source: str, *, port: bool) -> Dialect | None:
+    """None if the lines hold no rows of numbers."""
+    options = 0
+    half = sum(map(bool, lines)) / 2
+    if sum(bool(_TERMINAL_STAMP.match(line)) for line in lines) > half:
+        options |= STAMPED
+        lines = [_TERMINAL_STAMP.sub(b"", line) for line in lines]
+    if sum(line.strip(b"\0") != line and b"\0" not in line.strip(b"\0") for line in lines) > half:
+        options |= PADDED
+        lines = [line.strip(b"\0") for line in lines]
+    dialect = detect_labels(lines, source)
+    if dialect is None:
+        texts = list(map(decode, lines))
+        dialect = detect(texts, source, port=port)
+        if dialect and _is_simplefoc(dialect, texts, port):
+            channels = _SIMPLEFOC_CHANNELS[len(dialect.kinds)]
+            units = {name: unit for name, unit in _SIMPLEFOC_UNITS.items() if name in channels}
+            dialect = replace(dialect, channels=channels, units=units, form="SimpleFOC monitor")
+    return dialect and replace(dialect, options=dialect.options | options)
+
+
+def _is_simplefoc(dialect: Dialect, lines: list[str], port: bool) -> bool:
+    """Its log lines show it. A port may be opened after them; there the four decimals of every field do."""
+    usual = dialect.kinds in [NUMBER * width for width in _SIMPLEFOC_CHANNELS]
+    if not usual or dialect.separator != "\t" or dialect.heading:
+        return False
+    if any(line.startswith("MOT:") for line in lines):
+        return True
+    return port and sum(bool(_SIMPLEFOC_ROW.fullmatch(line)) for line in lines) >= 0.9 * dialect.rows - 1
