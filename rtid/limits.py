@@ -12,6 +12,7 @@ LAYERS = 32
 UNITS = 4096  # in one layer
 WEIGHTS = 4_000_000
 EKF_WEIGHTS = 5000  # its covariance grows with their square
+LM_WEIGHTS = 2000  # each step factors a square of that size
 SERIES_TERMS = 2000
 DEGREE = 20
 LAGS = 50

@@ -1,3 +1,23 @@
-"""The command line, file readers, simulators and views of rtid."""
+"""The command line, file readers, simulators, views and offline training of rtid."""
 
-__all__: list[str] = []
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rtid_host.train.outcome import Training, evaluate
+    from rtid_host.train.trainer import Trainer
+
+__all__ = ["Trainer", "Training", "evaluate"]
+
+# Loaded on first use, so that the command line starts quickly.
+_HOMES = {
+    "Trainer": "train.trainer",
+    "Training": "train.outcome",
+    "evaluate": "train.outcome",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

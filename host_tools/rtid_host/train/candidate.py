@@ -1,0 +1,85 @@
+"""What is to be trained: the settings of the model file, and the method that finds its weights."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from msgspec.structs import replace
+
+from rtid import InputError, checks, limits, models
+from rtid.models.family import Family
+from rtid.models.networks import OPTIMIZERS
+from rtid.models.regression import SERIES
+from rtid.models.settings import Settings
+from rtid_host.train.clustering import STARTS
+
+NETWORKS = ("lm", *OPTIMIZERS)
+USUAL_RULES = 16
+
+
+@dataclass(frozen=True)
+class Effort:
+    holdout: float = 0.15
+    epochs: int = 500
+    restarts: int = 3
+    start: str = "fcm"
+
+    def __post_init__(self) -> None:
+        checks.real("holdout", self.holdout, 0, 0.5)
+        checks.whole("epochs", self.epochs, 1, 10**6)
+        checks.whole("restarts", self.restarts, 1, 1000)
+        checks.one_of("start", self.start, STARTS)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    method: str
+    settings: Settings
+
+    @property
+    def family(self) -> Family:
+        return models.family(self.settings)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """Of a network's layers."""
+        family = self.family
+        return (family.features, *(self.settings.hidden or ()), family.config()["outputs"])
+
+    @property
+    def basis(self) -> dict[str, Any]:
+        """The kernel's configuration of a series or of rules."""
+        return dict(self.family.config()["model"]["regression"]["learner"])
+
+    @property
+    def flags(self) -> str:
+        """What asks `rtid train` for it."""
+        settings = self.settings
+        hidden = ",".join(map(str, settings.hidden or ())) or None
+        values = {"hidden": hidden, "degree": settings.degree, "rules": settings.rules, "lags": settings.lags}
+        words = [f"--{name} {value}" for name, value in values.items() if value]
+        return " ".join([f"--learner {self.method}", *words, *["--separable"] * settings.separable])
+
+
+def candidate(asked: Settings) -> Candidate:
+    """A network that `lm` has trained goes on learning online by `ekf`."""
+    choices = NETWORKS if asked.model == "dynamic" else (*NETWORKS, *SERIES, "anfis")
+    method = checks.one_of(f"learner for {asked.model}", asked.learner or "lm", choices)
+    if method == "anfis" and asked.rules is None:
+        asked = replace(asked, rules=USUAL_RULES)
+    if method != "lm":
+        return _checked(method, asked)
+    try:
+        large = _checked("adam", replace(asked, learner="adam"))
+        if sum((before + 1) * after for before, after in pairwise(large.sizes)) > limits.LM_WEIGHTS:
+            return large
+        return _checked("lm", replace(asked, learner="ekf"))
+    except InputError as error:
+        message = str(error).replace("learner adam", "learner lm").replace("learner ekf", "learner lm")
+        raise InputError(message) from None
+
+
+def _checked(method: str, settings: Settings) -> Candidate:
+    family = models.family(settings)
+    family.config()
+    return Candidate(method, family.settings)

@@ -1,0 +1,53 @@
+"""Runs any sequence of improving weights, and keeps those that do best on the held-out rows."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+from rtid_host.train.examples import Doubles
+
+Steps = Iterator[tuple[Doubles, float]]  # weights and their held-out mean square, the start first
+
+PROGRESS = 0.998  # an error must fall to this share of the best to renew the patience
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How long work may go on. `tell` hears the epoch and the best mean square so far."""
+
+    deadline: float  # on the monotonic clock
+    stopped: Callable[[], bool] = bool
+    tell: Callable[[int, float], None] | None = None
+
+    @property
+    def left(self) -> float:
+        return 0.0 if self.stopped() else max(self.deadline - time.monotonic(), 0.0)
+
+    def share(self, part: float) -> "Allowance":
+        return replace(self, deadline=time.monotonic() + part * self.left)
+
+
+class Best(NamedTuple):
+    weights: Doubles
+    error: float
+    finished: bool  # it was not cut short
+
+
+def descend(steps: Steps, epochs: int, patience: int, allowance: Allowance) -> Best:
+    weights, error = next(steps)
+    mark, waited = error, 0
+    if not allowance.left:
+        return Best(weights, error, False)
+    for epoch, (latest, latest_error) in enumerate(islice(steps, epochs), 1):
+        if latest_error < error:
+            weights, error = latest, latest_error
+        mark, waited = (error, 0) if error < PROGRESS * mark else (mark, waited + 1)
+        if allowance.tell:
+            allowance.tell(epoch, error)
+        if waited >= patience:
+            break
+        if not allowance.left:
+            return Best(weights, error, False)
+    return Best(weights, error, True)

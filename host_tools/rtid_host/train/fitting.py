@@ -1,0 +1,191 @@
+"""Trains one candidate: first on single rows, then, where it feeds on its own outputs, on free runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+import rtid
+from rtid import limits
+from rtid.models.dynamic import FASTEST, SLOWEST
+from rtid_host.train import clustering, epochs, levenberg
+from rtid_host.train.candidate import NETWORKS, Candidate, Effort
+from rtid_host.train.descent import Allowance, Best, Steps, descend
+from rtid_host.train.examples import Doubles, Examples
+from rtid_host.train.free_run import LaggedRun, NeuronRun
+from rtid_host.train.hybrid import hybrid
+from rtid_host.train.least_squares import NormalEquations
+from rtid_host.train.levenberg import levenberg_marquardt
+from rtid_host.train.objectives import OneStep
+from rtid_host.train.surfaces import Network, Rules, Series, Surface
+
+RIDGES = (1e-7, 1e-5, 1e-3, 1e-1, 10.0)
+PATIENCE, REFINING_PATIENCE = 50, 8  # epochs
+CLUSTERED = 2000  # rows at most
+POLISHED = 500  # the most weights of a rule base that Levenberg-Marquardt goes over afterwards
+FIRST_SHARE = 0.6  # of the time, where a refinement follows
+
+FITTING, REFINING, DONE = range(3)
+
+
+@dataclass(frozen=True)
+class Fit:
+    candidate: Candidate
+    weights: Doubles
+    error: float  # held out, over the targets' deviation; of a free run where the model has one
+    stage: int
+    cut_short: bool = False
+
+
+def surface_of(candidate: Candidate) -> Surface:
+    if candidate.method in NETWORKS:
+        return Network(candidate.sizes)
+    return (Rules if candidate.method == "anfis" else Series)(candidate.basis)
+
+
+def judge_of(candidate: Candidate, examples: Examples) -> OneStep | LaggedRun | NeuronRun:
+    """The error that the model will be validated on."""
+    if candidate.settings.model == "dynamic":
+        return NeuronRun(candidate.sizes, examples)
+    return (LaggedRun if examples.lags else OneStep)(surface_of(candidate), examples)
+
+
+def fit(candidate: Candidate, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
+    """The best of the restarts, refined."""
+    refined = candidate.settings.model == "narx"
+    first = allowance.share(FIRST_SHARE if refined else 1)
+    random = candidate.method in NETWORKS or (candidate.method == "anfis" and effort.start == "fcm")
+    restarts, fits = effort.restarts if random else 1, list[Fit]()
+    while not fits or (len(fits) < restarts and first.left):
+        fits.append(begin(candidate, examples, effort, first, len(fits)))
+    cut_short = len(fits) < restarts or any(each.stage == FITTING for each in fits)
+    best = min(fits, key=lambda each: each.error)
+    if refined:
+        best = advance(replace(best, stage=REFINING), examples, effort, allowance)
+    return replace(best, cut_short=cut_short or best.stage != DONE)
+
+
+def begin(
+    candidate: Candidate, examples: Examples, effort: Effort, allowance: Allowance, restart: int = 0
+) -> Fit:
+    seed = (candidate.settings.seed + 7919 * restart) % 2**32
+    if candidate.method == "anfis":
+        candidate, weights = _first_rules(candidate, examples, effort.start, seed)
+    elif candidate.method not in NETWORKS:
+        return _series(candidate, examples)
+    elif candidate.settings.model == "dynamic":
+        weights = _first_neurons(candidate, examples, seed)
+    else:
+        weights = rtid.MLP(candidate.sizes, bypass=True, seed=seed).weights.astype(np.float64)
+    return advance(Fit(candidate, weights, np.inf, FITTING), examples, effort, allowance)
+
+
+def advance(before: Fit, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
+    """Goes on with the stage that `before` is in, until that ends or time does."""
+    candidate, weights = before.candidate, before.weights
+    judge = judge_of(candidate, examples)
+    if before.stage == REFINING:
+        if len(weights) > limits.LM_WEIGHTS:
+            return replace(before, stage=DONE)
+        steps = levenberg_marquardt(judge, weights, levenberg.NEAR)
+        best = descend(steps, effort.epochs, REFINING_PATIENCE, allowance)
+        return Fit(
+            candidate, best.weights, relative(best.error, examples), DONE if best.finished else REFINING
+        )
+    if isinstance(judge, NeuronRun):
+        best = descend(_neuron_steps(candidate, judge, examples, weights), effort.epochs, PATIENCE, allowance)
+    else:
+        best = _on_rows(candidate, examples, weights, effort, allowance)
+    following = REFINING if isinstance(judge, LaggedRun) else DONE
+    error = relative(judge.errors(best.weights).held, examples)
+    return Fit(candidate, best.weights, error, following if best.finished else FITTING)
+
+
+def relative(mean_square: float, examples: Examples) -> float:
+    return float(np.sqrt(mean_square / max(examples.spread, 1e-30)))
+
+
+def _series(candidate: Candidate, examples: Examples) -> Fit:
+    judge, taught = judge_of(candidate, examples), examples.taught
+    equations = NormalEquations(Series(candidate.basis), examples.features[taught], examples.targets[taught])
+    weights = equations.solve(equations.best_ridge(RIDGES, lambda weights: judge.errors(weights).held))
+    error = relative(judge.errors(weights).held, examples)
+    return Fit(candidate, weights, error, REFINING if examples.lags else DONE)
+
+
+def _first_rules(
+    candidate: Candidate, examples: Examples, start: str, seed: int
+) -> tuple[Candidate, Doubles]:
+    random = np.random.default_rng(seed)
+    rows = random.permutation(np.flatnonzero(examples.taught))[:CLUSTERED]
+    features, targets = examples.features[rows].astype(np.float64), examples.targets[rows].astype(np.float64)
+    centres, widths = clustering.STARTS[start](features, targets, candidate.settings.rules or 1, random)
+    consequents = np.zeros(len(centres) * (features.shape[1] + 1) * targets.shape[1])
+    found = replace(candidate, settings=msgspec.structs.replace(candidate.settings, rules=len(centres)))
+    return found, np.concatenate([centres.ravel(), -np.log(widths).ravel(), consequents])
+
+
+def _first_neurons(candidate: Candidate, examples: Examples, seed: int) -> Doubles:
+    """Their rates start around the outputs' own, as they do online."""
+    moves = examples.targets - examples.features[:, : examples.inputs.start : examples.lags]
+    pace = float(np.clip(np.abs(moves[examples.usable]).mean(), 1e-4, 0.3))
+    middle = pace * float(np.sqrt(SLOWEST * FASTEST))
+    net = rtid.DynamicNet(candidate.sizes, 1.0, optimizer="sgd", bandwidth=middle, seed=seed)
+    return net.weights.astype(np.float64)
+
+
+def _on_rows(
+    candidate: Candidate, examples: Examples, weights: Doubles, effort: Effort, allowance: Allowance
+) -> Best:
+    surface = surface_of(candidate)
+    objective = OneStep(surface, examples)
+    if isinstance(surface, Rules):
+        polished = surface.size <= POLISHED
+        share = allowance.share(0.5 if polished else 1)
+        best = descend(hybrid(surface, objective, weights), effort.epochs, PATIENCE, share)
+        if not polished:
+            return best
+        steps = levenberg_marquardt(objective, best.weights)
+    elif candidate.method == "lm":
+        steps = levenberg_marquardt(objective, weights)
+    else:
+        random, step = np.random.default_rng(candidate.settings.seed), _stepper(candidate)
+
+        def make(share: float) -> rtid.MLP:
+            return rtid.MLP(
+                candidate.sizes, optimizer=candidate.method, learning_rate=step(share), bypass=True
+            )
+
+        def teach(net: rtid.MLP) -> None:
+            rows = random.integers(len(objective.targets), size=epochs.ROWS)
+            net.update_many(objective.features[rows], objective.targets[rows])
+
+        steps = epochs.passes(make, teach, objective, weights)
+    return descend(steps, effort.epochs, PATIENCE, allowance)
+
+
+def _neuron_steps(candidate: Candidate, run: NeuronRun, examples: Examples, weights: Doubles) -> Steps:
+    if candidate.method == "lm":
+        return levenberg_marquardt(run, weights)
+    step, rule = _stepper(candidate), str(candidate.settings.rule)
+
+    def make(share: float) -> rtid.DynamicNet:
+        return rtid.DynamicNet(
+            candidate.sizes, 1.0, optimizer=candidate.method, rule=rule, learning_rate=step(share)
+        )
+
+    def teach(net: rtid.DynamicNet) -> None:
+        # The neurons must pass through the held-out rows too. There they are told their own answers.
+        own = run.predict(net.weights.astype(np.float64))
+        targets = np.where(examples.taught[:, None], examples.targets, own)
+        for start, end in run.runs:
+            net.new_run()
+            net.update_many(run.inputs[start:end], targets[start:end])
+
+    return epochs.passes(make, teach, run, weights)
+
+
+def _stepper(candidate: Candidate) -> Callable[[float], float | None]:
+    rate = candidate.settings.learning_rate
+    return lambda share: None if rate is None else rate * share

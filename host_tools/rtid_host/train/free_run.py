@@ -1,0 +1,144 @@
+"""The error of a model that runs on its own outputs, and its derivatives."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+import rtid
+from rtid_host.train.examples import FAR, Doubles, Examples, Floats, Mask, stretches
+from rtid_host.train.objectives import Errors, chunks, mean_square
+from rtid_host.train.surfaces import Surface
+
+HORIZON = 1000  # the longest stretch that narx runs from one start
+SETTLING = 50  # rows at most, while the noise of the starting outputs dies away
+NUDGE = 0.01
+
+PIECE, LEAD = 16384, 2048  # a long run of dynamic neurons is cut up, each piece with a lead-in
+RESTING = 1.5  # as in dynamic_begin
+
+
+class LaggedRun:
+    """Multiple shooting: stretches start from measured outputs, and all take each step together."""
+
+    def __init__(self, surface: Surface, examples: Examples) -> None:
+        self._surface, self._examples = surface, examples
+        taught, held = _pieces(examples, examples.taught), _pieces(examples, examples.held)
+        first, last = np.array(taught + held).T[:, :, None]
+        steps = np.arange((last - first).max())
+        self._rows = np.minimum(first + steps, last - 1)
+        settled = steps >= np.minimum((last - first) // 10, SETTLING)
+        self._scored: Mask = examples.usable[self._rows] & (first + steps < last) & settled
+        self._teaching = len(taught)
+        self._targets = examples.targets[self._rows]
+        self.count = int(self._scored[: self._teaching].sum()) * examples.targets.shape[1]
+        self._last: tuple[Doubles, Floats, Floats] | None = None
+
+    def _run(self, weights: Doubles) -> tuple[Floats, Floats]:
+        """The features that the model made for itself, and its residuals: (pieces, steps, columns)."""
+        self._surface.load(weights)
+        if self._last is None or not np.array_equal(self._last[0], weights):
+            features, predicted = self._examples.features[self._rows.T], np.empty_like(self._targets)
+            lags = self._examples.lags
+            fed_back = lags * predicted.shape[2]
+            for step, now in enumerate(features):
+                if step:
+                    now[:, 1:fed_back] = features[step - 1, :, : fed_back - 1]
+                    now[:, :fed_back:lags] = np.fmax(np.fmin(predicted[:, step - 1], FAR), -FAR)
+                predicted[:, step] = self._surface.predict(now)
+            self._last = weights.copy(), features.transpose(1, 0, 2), self._targets - predicted
+        return self._last[1:]
+
+    def held_residuals(self, weights: Doubles) -> Floats:
+        return self._run(weights)[1][self._teaching :][self._scored[self._teaching :]]
+
+    def errors(self, weights: Doubles) -> Errors:
+        taught = self._run(weights)[1][: self._teaching][self._scored[: self._teaching]]
+        return Errors(mean_square(taught), mean_square(self.held_residuals(weights)))
+
+    def linearise(self, weights: Doubles) -> Iterator[tuple[Floats, Floats]]:
+        features, residuals = (values[: self._teaching] for values in self._run(weights))
+        lags, (_, steps, outputs) = self._examples.lags, residuals.shape
+        for group in chunks(self._teaching, steps * outputs * len(weights) // 2):
+            pieces, flat = len(features[group]), features[group].reshape(-1, features.shape[2])
+            effects = np.zeros((pieces, lags + steps, outputs, len(weights)), np.float32)
+            effects[:, lags:] = self._surface.jacobian(flat).reshape(pieces, steps, outputs, -1)
+            feedback = self._feedback(flat, outputs).reshape(pieces, steps, outputs, -1)
+            history = effects.reshape(pieces, -1, len(weights))
+            for step in range(steps):
+                effects[:, lags + step] += (
+                    feedback[:, step] @ history[:, step * outputs : (step + lags) * outputs]
+                )
+            scored = self._scored[: self._teaching][group]
+            yield effects[:, lags:][scored].reshape(-1, len(weights)), residuals[group][scored].ravel()
+
+    def _feedback(self, features: Floats, outputs: int) -> Floats:
+        """How each output follows each past output, oldest first. Differences serve every learner."""
+        lags = self._examples.lags
+        slopes = np.empty((len(features), outputs, lags, outputs), np.float32)
+        moved = features.copy()
+        for column in range(outputs * lags):
+            moved[:, column] += NUDGE
+            above = self._surface.predict(moved)
+            moved[:, column] -= 2 * NUDGE
+            slope = (above - self._surface.predict(moved)) / (2 * NUDGE)
+            moved[:, column] = features[:, column]
+            slopes[:, :, lags - 1 - column % lags, column // lags] = slope
+        return slopes
+
+
+def _pieces(examples: Examples, wanted: Mask) -> list[tuple[int, int]]:
+    """They bridge lost samples, but neither a new run, nor a wild sample, nor the other side of the split."""
+    pieces = []
+    for start, end in stretches((wanted | ~examples.usable) & ~examples.far, examples.starts):
+        cuts = np.linspace(start, end, -(-(end - start) // HORIZON) + 1).astype(int)
+        for first, last in pairwise(cuts.tolist()):
+            if len(sound := np.flatnonzero(wanted[first:last])):
+                pieces.append((first + int(sound[0]), first + int(sound[-1]) + 1))
+    return pieces
+
+
+class NeuronRun:
+    """Dynamic neurons read no output, so each run goes through whole and the split only picks the errors."""
+
+    def __init__(self, sizes: Sequence[int], examples: Examples) -> None:
+        self._net, self._examples = rtid.DynamicNet(sizes, 1.0, optimizer="sgd"), examples
+        inputs = examples.features[:, examples.inputs]
+        sound = np.where((np.abs(inputs) < FAR).all(axis=1), np.arange(len(inputs)), 0)
+        self.inputs = inputs[np.maximum.accumulate(sound)]
+        self.runs = list(stretches(np.ones(len(inputs), bool), examples.starts))
+        self._rest = -examples.centre[examples.inputs] * examples.gain[examples.inputs]
+        self.count = int(examples.taught.sum()) * sizes[-1]
+
+    def _sweep(self, weights: Doubles) -> Iterator[tuple[slice, Floats, Floats]]:
+        self._net.weights = weights
+        # A run starts in a steady state. Holding its input first lets the derivatives reach theirs.
+        hold = min(int(4 * max(map(np.max, self._net.time_constants))), LEAD)
+        for start, end in self.runs:
+            for first in range(start, end, PIECE):
+                rows = slice(first, min(first + PIECE, end))
+                if first == start:
+                    steady = np.where(np.abs(self._rest) < RESTING, self._rest, self.inputs[start])
+                    lead = np.tile(steady, (hold + 1, 1))
+                else:
+                    lead = self.inputs[first - LEAD : first]
+                outputs, slopes = self._net._jacobian(np.vstack([lead, self.inputs[rows]]), lead[0])
+                yield rows, outputs[len(lead) :], slopes[len(lead) :]
+
+    def predict(self, weights: Doubles) -> Floats:
+        return np.vstack([outputs for _, outputs, _ in self._sweep(weights)])
+
+    def held_residuals(self, weights: Doubles) -> Floats:
+        return (self._examples.targets - self.predict(weights))[self._examples.held]
+
+    def errors(self, weights: Doubles) -> Errors:
+        residuals = self._examples.targets - self.predict(weights)
+        return Errors(
+            mean_square(residuals[self._examples.taught]), mean_square(residuals[self._examples.held])
+        )
+
+    def linearise(self, weights: Doubles) -> Iterator[tuple[Floats, Floats]]:
+        for rows, outputs, slopes in self._sweep(weights):
+            taught = self._examples.taught[rows]
+            residuals = (self._examples.targets[rows] - outputs)[taught]
+            yield slopes[taught].reshape(-1, len(weights)), residuals.ravel()

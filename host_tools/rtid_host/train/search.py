@@ -1,0 +1,155 @@
+"""Chooses learner, size and lags on held-out data: all get a short turn, and the leaders the rest."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+import joblib
+import msgspec
+from threadpoolctl import threadpool_limits
+
+from rtid import InputError
+from rtid.models.settings import Settings
+from rtid_host.pipeline.stopping import Interrupted
+from rtid_host.train import fitting
+from rtid_host.train.candidate import Candidate, Effort, candidate
+from rtid_host.train.descent import Allowance
+from rtid_host.train.examples import Examples
+from rtid_host.train.fitting import DONE, FITTING, REFINING, Fit
+
+LAGS = (2, 3, 5, 8, 12, 20)
+SHAPES: tuple[dict[str, Any], ...] = (
+    {"learner": "polynomial", "degree": 1},
+    *({"learner": "polynomial", "degree": degree, "separable": True} for degree in (3, 5)),
+    *({"learner": "polynomial", "degree": degree} for degree in (2, 3, 5, 7)),
+    *({"learner": "lm", "hidden": hidden} for hidden in ((4,), (8,), (16,), (10, 10), (15, 10), (20, 20))),
+    *({"learner": "anfis", "rules": rules} for rules in (4, 9, 16)),
+)
+MOST_WEIGHTS = 600  # of a candidate that the user has not asked for
+TRIAL_SHARE = 0.45  # of the time, for every candidate's first turn
+LAST_SHARE = 0.3  # of the time; from there on, narx is refined on free runs whether or not it is ready
+LEADERS, LONGEST_TURN = 6, 10.0
+CONNECTING = 10  # seconds
+
+
+def candidates(asked: Settings) -> list[Candidate]:
+    """What the user has set stays as it is. The cheapest come first."""
+    said = {name: getattr(asked, name) for name in ("hidden", "degree", "rules")}
+    said = {name: value for name, value in said.items() if value is not None}
+    learner = asked.learner
+    kin = {"chebyshev": "polynomial", "ekf": "lm", "sgd": "lm", "adam": "lm"}.get(learner or "", learner)
+    found: dict[str, tuple[int, Candidate]] = {}
+    for lags in LAGS if asked.model == "narx" and asked.lags is None else (asked.lags,):
+        for shape in SHAPES:
+            if kin in (None, shape["learner"]) and said.keys() <= shape.keys():
+                options = shape | said | {"lags": lags, "learner": learner or shape["learner"]}
+                with suppress(InputError):  # too many terms, or not a learner of this model
+                    each = candidate(msgspec.structs.replace(asked, **options))
+                    size = fitting.surface_of(each).size
+                    if size <= MOST_WEIGHTS or said or not found:
+                        found[each.flags] = size * (1 if each.settings.degree else 10), each
+    return [each for _, each in sorted(found.values(), key=lambda pair: pair[0])] or [candidate(asked)]
+
+
+def search(
+    field: list[Candidate],
+    examples: Callable[[Candidate], Examples],
+    effort: Effort,
+    allowance: Allowance,
+    dask: str | None,
+    tell: Callable[[list[Fit]], None],
+) -> list[Fit]:
+    """The best fit of each candidate that had a turn, best first."""
+    best: dict[int, Fit] = {}
+    latest: dict[int, Fit] = {}
+    with _workers(dask) as workers, suppress(Interrupted):
+        budget, trials = allowance.left, allowance.share(TRIAL_SHARE)
+        stopped = bool if dask else allowance.stopped  # a cluster finishes its turn
+
+        def play(turns: Iterable[tuple[int, Fit | Candidate, float]]) -> None:
+            jobs = (
+                joblib.delayed(_turn)(index, state, examples(field[index]), effort, seconds, stopped)
+                for index, state, seconds in turns
+            )
+            parallel = joblib.Parallel(
+                workers, batch_size=1, pre_dispatch="n_jobs", return_as="generator_unordered"
+            )
+            for index, fit in parallel(jobs):
+                latest[index] = fit
+                if index not in best or fit.error <= best[index].error:
+                    best[index] = fit
+                tell(_ranked(best))
+
+        play(
+            (index, each, trials.left * min(workers / (len(field) - index), 1))
+            for index, each in enumerate(field)
+            if trials.left or not index
+        )
+        leaders = LEADERS
+        while allowance.left:
+            order = sorted(best, key=lambda index: best[index].error)
+            chosen = [index for index in order[: 2 * LEADERS] if latest[index].stage != DONE]
+            if not (chosen := chosen[: max(leaders, workers)]):
+                break
+            late = allowance.left < LAST_SHARE * budget
+            seconds = min(LONGEST_TURN, budget * 0.15 * min(workers / len(chosen), 1))
+            play(
+                (index, _hurried(latest[index]) if late else latest[index], min(seconds, allowance.left))
+                for index in chosen
+                if allowance.left
+            )
+            leaders = max(leaders - 1, 2)
+    if not best:
+        raise Interrupted
+    return _ranked(best)
+
+
+def _ranked(fits: dict[int, Fit]) -> list[Fit]:
+    return [fits[index] for index in sorted(fits, key=lambda index: (fits[index].error, index))]
+
+
+def _hurried(fit: Fit) -> Fit:
+    return replace(fit, stage=REFINING) if fit.stage == FITTING and fit.candidate.settings.lags else fit
+
+
+def _turn(
+    index: int,
+    state: Fit | Candidate,
+    examples: Examples,
+    effort: Effort,
+    seconds: float,
+    stopped: Callable[[], bool],
+) -> tuple[int, Fit]:
+    allowance = Allowance(monotonic() + seconds, stopped)
+    if isinstance(state, Candidate):
+        return index, fitting.begin(state, examples, effort, allowance)
+    return index, fitting.advance(state, examples, effort, allowance)
+
+
+@contextmanager
+def _workers(dask: str | None) -> Iterator[int]:
+    """Threads serve locally: the kernels and BLAS give up the GIL, and all of them hear a Ctrl-C."""
+    with ExitStack() as stack:
+        if dask is None:
+            stack.enter_context(threadpool_limits(1))
+            stack.enter_context(joblib.parallel_config(backend="threading"))
+            yield joblib.cpu_count()
+            return
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError(
+                "A search on a cluster needs Dask.\nTry: pip install '.[dask]' in the rtid folder"
+            ) from None
+        try:
+            client = stack.enter_context(Client(dask, timeout=CONNECTING))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {dask}: {error}.\nTry: the address that dask scheduler prints"
+            ) from None
+        if not (threads := sum(client.nthreads().values())):
+            raise InputError(f"The Dask cluster at {dask} has no workers.\nTry: dask worker {dask}")
+        stack.enter_context(joblib.parallel_config(backend="dask"))
+        yield threads

@@ -1,0 +1,32 @@
+"""Keeps what would have been fed to an identifier, so that several can see the same samples."""
+
+from collections.abc import Callable
+from operator import methodcaller
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtid import Identifier
+
+
+class Tape:
+    """A sink for `feed`."""
+
+    def __init__(self) -> None:
+        self._calls: list[Callable[[Identifier], object]] = []
+
+    def update_many(self, **signals: NDArray[np.float64]) -> None:
+        self._calls.append(methodcaller("update_many", **{k: np.array(v) for k, v in signals.items()}))
+
+    def new_run(self) -> None:
+        if self._calls:
+            self._calls.append(methodcaller("new_run"))
+
+    def _note_stream(self, kind: str, count: int, message: str) -> None:
+        self._calls.append(methodcaller("_note_stream", kind, count, message))
+
+    def play(self, identifier: Identifier) -> None:
+        for call in self._calls:
+            call(identifier)
+        if identifier._engine.rate is None:
+            identifier.new_run()  # the few rows that are held for the rate must give it now
