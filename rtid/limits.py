@@ -20,3 +20,4 @@ REPLAYS = 1000
 
 MODEL_BYTES = 128 << 20  # of a model in memory
 MODEL_FILE_BYTES = 256 << 20
+UNPACKED_BYTES = 1 << 30  # of the compressed arrays that a data file loads at once

@@ -9,13 +9,14 @@ from functools import cached_property
 from rtid._core.text import MAX_COLUMNS
 from rtid.errors import InputError
 from rtid.streams.dates import is_stamp
-from rtid.streams.header import CLOCK_NAMES, could_be_rig_names, is_units_row, name_columns
+from rtid.streams.header import CLOCK_NAMES, could_be_rig_names, is_units_row, name_columns, with_device_time
 from rtid.streams.quoting import quote
 
 # What a field is. The parser's kinds of column use the same letters, and two more.
 NUMBER, DATE, WORD, PLACEHOLDER, EMPTY = "n", "d", "w", "p", "e"
 SPARSE, IGNORED = "s", "-"
 
+_SCOPE_CLOCKS = ("x", "x-axis", "second", "seconds", "source")
 _SEPARATORS = "\t;, "  # the first wins a tie
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _PLACEHOLDER = re.compile(
@@ -43,6 +44,12 @@ class Dialect:
     form: str = "delimited text"
     options: int = 0  # of the parser
     labels: bytes = b""  # as rtid_labels.h takes them
+
+
+def stated_dialect(form: str, kinds: str, names: list[str], units: list[str], heading: int = 0) -> Dialect:
+    """Of comma-separated rows whose layout is known. `names` leaves out the ignored columns."""
+    channels, by_name = name_columns(dict(enumerate(names)), dict(enumerate(units)))
+    return Dialect(",", ".", kinds, tuple(channels), by_name, frozenset(range(heading)), 0, 0, form)
 
 
 def _kind_of(cell: str) -> str:
@@ -290,6 +297,9 @@ def detect(lines: list[str], source: str, *, port: bool) -> Dialect | None:
     kept = {index: named.get(index, "") for index, kind in enumerate(kinds) if kind != IGNORED}
     stated_units = {} if units_line is None else dict(enumerate(table.names_on(units_line)))
     channels, units = name_columns(kept, stated_units)
+    if channels[0].lower() in _SCOPE_CLOCKS and units.get(channels[0]) in ("s", "ms", "us", "ns"):
+        clock = with_device_time(channels[1:])[0]
+        units[clock], channels[0] = units.pop(channels[0]), clock
     units |= {name: "s" for name, index in zip(channels, kept, strict=True) if kinds[index] == DATE}
     for name, index in zip(channels, kept, strict=True):
         if name.lower() in CLOCK_NAMES and name not in units and index < table.width and not port:

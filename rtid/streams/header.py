@@ -79,7 +79,7 @@ def name_columns(header: dict[int, str], units_row: dict[int, str]) -> tuple[lis
         while name in names:
             name = f"{name}_{column + 1}"
         names.append(name)
-        unit = unit or _tidy(units_row.get(column, "")).strip("()[] -")
+        unit = _tidy(units_row.get(column, "")).strip("()[] -") or unit  # scopes rescale under a fixed name
         if unit:
             # Short symbols keep their case: mS is not ms.
             units[name] = _SYMBOLS.get(unit.lower() if len(unit) > 2 else unit, unit)

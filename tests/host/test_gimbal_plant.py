@@ -3,7 +3,6 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from rtid.errors import InputError
-from rtid_host.plants import text
 from rtid_host.plants.gimbal import Gimbal
 from rtid_host.plants.plant import Sampling
 
@@ -117,9 +116,9 @@ def test_the_seed_fixes_the_rows_whatever_the_block_size():
     assert not np.allclose(whole, Gimbal(Sampling(seed=4)).advance(700))
 
 
-def test_csv_holds_the_rows(tmp_path):
+def test_csv_holds_the_rows(rtid, tmp_path):
     path = tmp_path / "run.csv"
-    assert text.write_csv(Gimbal(Sampling()), path, 4.2) == 4200
+    rtid("simulate", "gimbal", "--out", path, "--duration", 4.2)
     assert path.read_text().startswith("t,q1,q2,tau1,tau2\n")
     expected = Gimbal(Sampling()).advance(4200)
     np.testing.assert_allclose(np.loadtxt(path, delimiter=",", skiprows=1), expected, rtol=1e-11)

@@ -26,12 +26,22 @@ def simulate(
     values: Annotated[
         list[str] | None, o.flag("--set", "NAME=VALUE", "Change a parameter. Repeatable.")
     ] = None,
+    wire: Annotated[str, o.flag("--wire", "FORMAT", "csv, labelled, teleplot or frames.")] = "csv",
+    lose: Annotated[float, o.flag("--lose", "SHARE", "Drop this share of the bytes.")] = 0.0,
+    corrupt: Annotated[float, o.flag("--corrupt", "SHARE", "Change this share of the bytes.")] = 0.0,
+    reset_every: Annotated[
+        float | None,
+        o.flag("--reset-every", "SECONDS", "Reset the board: a cut row, boot text, time from 0."),
+    ] = None,
+    burst: Annotated[int | None, o.flag("--burst", "ROWS", "Deliver this many rows at once.")] = None,
 ) -> None:
     """Run a simulated rig, to a file or a virtual serial port."""
     from rtid_host.pipeline.rig import numbers
     from rtid_host.pipeline.simulate import simulate
     from rtid_host.plants import PLANTS, make_plant
+    from rtid_host.plants.wire import WireSettings
 
     rig = make_plant(plant, numbers("--set", values), rate=rate, bits=bits, noise=noise, seed=seed)
+    faults = WireSettings(wire, lose, corrupt, reset_every, burst, seed)
     with stop_on_signals() as stop:
-        simulate(rig, out, serial, duration, PLANTS[plant].duration, stop)
+        simulate(rig, faults, out, serial, duration, PLANTS[plant].duration, stop)

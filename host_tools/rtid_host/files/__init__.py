@@ -8,7 +8,12 @@ from rtid.errors import InputError
 from rtid.streams.quoting import printable
 from rtid.streams.source import Source
 from rtid_host.files.delimited import DelimitedFile, open_binary
+from rtid_host.files.hdf5 import Hdf5File
+from rtid_host.files.lvm import LvmFile
 from rtid_host.files.mat import MatFile
+from rtid_host.files.npz import NpyFile, NpzFile
+from rtid_host.files.scopes import ScopeFile
+from rtid_host.files.tdms import TdmsFile
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,13 @@ class FileKind:
 
 
 KINDS = (
-    FileKind("a MAT file", MatFile, (b"MATLAB 5.0", b"MATLAB 7.3"), (".mat",)),
-    FileKind("a LabVIEW measurement file", None, (b"LabVIEW Measurement", b"TDSm")),
+    FileKind("an HDF5 file", Hdf5File, (b"MATLAB 7.", b"\x89HDF"), (".h5", ".hdf5")),
+    FileKind("a MAT file", MatFile, (b"MATLAB 5.0",), (".mat",)),
+    FileKind("a NumPy archive", NpzFile, suffixes=(".npz",)),
+    FileKind("a NumPy array", NpyFile, (b"\x93NUMPY",)),
+    FileKind("a LabVIEW measurement file", LvmFile, (b"LabVIEW Measurement",)),
+    FileKind("a TDMS file", TdmsFile, (b"TDSm",), (".tdms",)),
+    FileKind("an oscilloscope export", ScopeFile, (b"X,", b"Record Length,", b'"Record Length",')),
     FileKind("a spreadsheet or an archive", None, (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")),
 )
 
@@ -34,9 +44,10 @@ def open_file(path: Path) -> Source:
     matches += [kind for kind in KINDS if path.suffix.lower() in kind.suffixes]
     if not matches:
         return DelimitedFile(path)
-    if matches[0].reader is None:
+    reader = next((kind.reader for kind in matches if kind.reader), None)
+    if reader is None:
         raise InputError(
             f"{printable(str(path))} is {matches[0].description}, which rtid does not read.\n"
             "Try: export the data as CSV"
         )
-    return matches[0].reader(path)
+    return reader(path)

@@ -6,21 +6,29 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from rtid_host.plants import text
 from rtid_host.plants.plant import Plant, blocks
 from rtid_host.plants.ports import Port, open_port
+from rtid_host.plants.wire import Wire, WireSettings
 
 TICK = 0.01
 BOOT_TIME = 0.25  # a reader empties its buffer just after opening the port
 PATIENCE = 1.0
+CLEAN = WireSettings()
 
 
 class Server:
     """The plant runs only while a reader takes its rows, so it drops none. `notify` hears why it waits."""
 
     def __init__(
-        self, plant: Plant, port: Port, stop: threading.Event, notify: Callable[[str], None]
+        self,
+        plant: Plant,
+        port: Port,
+        stop: threading.Event,
+        notify: Callable[[str], None],
+        wire: WireSettings = CLEAN,
     ) -> None:
+        self._wire = Wire(plant, wire)
+        self._burst = wire.burst or max(1, round(plant.rate * TICK))
         self._plant, self._port, self._stop, self._notify = plant, port, stop, notify
         self._connected = False
         self._due = 0.0  # when the next block should be sent
@@ -28,8 +36,8 @@ class Server:
     def run(self, duration: float | None = None) -> int:
         """Serves `duration` seconds of rows, or until stopped. Returns the number of rows sent."""
         rate, sent, late = self._plant.rate, 0, False
-        for block in blocks(self._plant, duration, max(1, round(rate * TICK))):
-            if not self._deliver(text.lines(block)):
+        for block in blocks(self._plant, duration, self._burst):
+            if not self._deliver(self._wire.encode(block)):
                 break
             sent += len(block)
             self._due += len(block) / rate
@@ -38,6 +46,7 @@ class Server:
                 late = True
                 self._notify("The simulation is running behind real time. No row is dropped.")
             self._stop.wait(max(spare, 0))
+        self._write(self._wire.end())
         self._drain()
         return sent
 
@@ -55,7 +64,7 @@ class Server:
             if self._stop.wait(TICK):
                 return False
         self._stop.wait(BOOT_TIME)
-        self._connected = self._write(text.header(self._plant))
+        self._connected = self._write(self._wire.header)
         self._due = time.monotonic()
         return self._connected
 
@@ -84,12 +93,16 @@ class Server:
 
 
 def serve(
-    plant: Plant, duration: float | None, announce: Callable[[str], None], notify: Callable[[str], None]
+    plant: Plant,
+    wire: WireSettings,
+    duration: float | None,
+    announce: Callable[[str], None],
+    notify: Callable[[str], None],
 ) -> None:
     """Serves to the end. `announce` hears the port's name."""
     with closing(open_port()) as port:
         announce(port.name)
-        Server(plant, port, threading.Event(), notify).run(duration)
+        Server(plant, port, threading.Event(), notify, wire).run(duration)
 
 
 @contextmanager

@@ -45,8 +45,3 @@ def test_a_cut_file(path, size):
     path.write_bytes(path.read_bytes()[:size])
     with pytest.raises(InputError, match="damaged"):
         open_source(str(path)).open()
-
-
-def test_version_7_3_is_named(shared):
-    with pytest.raises(InputError, match=r"MAT 7\.3"):
-        open_source(str(shared / "files/mat_testhdf5_7.4_GLNX86.mat")).open()
