@@ -56,7 +56,10 @@ EXTENSIONS = [
 setup(
     packages=[*find_packages(include=["rtid", "rtid.*"]), "rtid.csrc", *find_packages("host_tools")],
     package_dir={"rtid.csrc": "csrc", "rtid_host": "host_tools/rtid_host"},
-    package_data={"rtid.csrc": ["*.c", "*.h"], "": ["py.typed", "*.pyi", "*.toml"]},
+    package_data={
+        "rtid.csrc": ["*.c", "*.h"],
+        "": ["py.typed", "*.pyi", "*.toml", "*.html", "*.css", "*.js"],
+    },
     include_package_data=False,
     options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(EXTENSIONS, build_dir="build/cython", compiler_directives={"language_level": 3}),

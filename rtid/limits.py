@@ -18,6 +18,9 @@ DEGREE = 20
 LAGS = 50
 REPLAYS = 1000
 
+BACKLOG_BYTES = 64 << 20  # of live samples that wait for the learner
+BACKLOG_SECONDS = 10.0
+
 MODEL_BYTES = 128 << 20  # of a model in memory
 MODEL_FILE_BYTES = 256 << 20
 UNPACKED_BYTES = 1 << 30  # of the compressed arrays that a data file loads at once

@@ -4,21 +4,43 @@ import difflib
 import os
 import re
 import stat
+from functools import partial
 from pathlib import Path
 
 from rtid.errors import InputError
+from rtid.streams.ni import NiSource
 from rtid.streams.quoting import printable
+from rtid.streams.reconnecting import Reconnecting
 from rtid.streams.serial_port import SerialSource, existing_ports
 from rtid.streams.source import Source
 from rtid.streams.stdin import StdinSource
 from rtid_host.files import open_file
 from rtid_host.files.delimited import DelimitedFile
+from rtid_host.python_source import PythonSource
 
 _PORT_NAME = re.compile(r"(?:\\\\\.\\)?COM\d+|[a-z][a-z0-9]+://.*", re.IGNORECASE)
+_PSEUDO_TERMINAL = re.compile(r"/dev/(?:pts/|ttys)\d+")
 
 
-def open_source(spec: str, *, baud: int = 115200) -> Source:
-    """The source that `spec` names: a file, "-" or a serial port. The caller opens it."""
+def open_source(
+    spec: str, *, baud: int = 115200, rate: float | None = None, reconnect: float = 0.0
+) -> Source:
+    """The source that `spec` names: a file, "-", a serial port or a DAQ. The caller opens it.
+
+    A DAQ is asked for `rate`. A port that goes away is awaited for `reconnect` seconds.
+    """
+    if spec.startswith("ni:"):
+        return NiSource(spec, rate)
+    if spec.startswith("python:"):
+        return PythonSource(spec)
+    source = _port_or_file(spec, baud)
+    # A pseudo-terminal never comes back, and its name passes to the next program that asks for one.
+    if reconnect and isinstance(source, SerialSource) and not _PSEUDO_TERMINAL.fullmatch(spec):
+        return Reconnecting(partial(SerialSource, os.path.expanduser(spec), baud=baud), reconnect)
+    return source
+
+
+def _port_or_file(spec: str, baud: int) -> Source:
     if spec in ("-", "/dev/stdin"):
         return StdinSource()
     if _PORT_NAME.fullmatch(spec):

@@ -17,6 +17,8 @@ class Layout:
     rate: float | None = None  # samples a second, where the source states it
     live: bool = False  # samples arrive in real time and cannot be read again
     rows: int | None = None  # about how many rows to expect
+    rate_is_final: bool = False  # the device was asked for a rate, and `rate` is the one that it chose
+    can_wait: bool = False  # a live source that loses nothing while it is not read, such as a pipe
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,10 @@ class StreamEvent:
     damaged:  explains a row that is in the block, with NaN where it could not be read.
     gap:      `count` samples were lost; 0 where the number is unknown.
     restart:  the rig started again, so what follows is a new run.
+    disconnected, reconnected: the link was lost, and is back. A clock tells what happened in between.
     """
 
-    kind: Literal["rejected", "damaged", "gap", "restart"]
+    kind: Literal["rejected", "damaged", "gap", "restart", "disconnected", "reconnected"]
     message: str
     row: int = 0
     count: int = 1

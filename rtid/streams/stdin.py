@@ -4,9 +4,11 @@ import os
 import select
 import stat
 import sys
+from dataclasses import replace
 
 from rtid.errors import InputError
 from rtid.streams.pump import CHUNK, WAIT, Pump
+from rtid.streams.source import Layout
 from rtid.streams.text_source import TextSource
 
 
@@ -15,6 +17,9 @@ class StdinSource(TextSource):
         self.name = "standard input"
         self._descriptor = descriptor
         self._pump: Pump | None = None
+
+    def open(self) -> Layout:
+        return replace(super().open(), can_wait=True)
 
     def _connect(self) -> None:
         try:

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rtid.errors import InputError
-from rtid_host.cli import bench, demo, identify, options, simulate, train, validate
+from rtid_host.cli import bench, demo, identify, options, replay, simulate, train, validate
 from rtid_host.pipeline.stopping import Interrupted
 from rtid_host.view.text import say
 
@@ -19,7 +19,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, identify.identify, train.train, validate.validate, simulate.simulate, bench.bench):
+for command in (
+    demo.demo,
+    identify.identify,
+    replay.replay,
+    train.train,
+    validate.validate,
+    simulate.simulate,
+    bench.bench,
+):
     app.command()(options.with_groups(command))
 
 

@@ -1,13 +1,15 @@
+from functools import partial
 from typing import Annotated
 
 from rtid_host.cli import options as o
-from rtid_host.pipeline.stopping import stop_on_signals
 from rtid_host.view.text import say
 
 
 def demo(
-    duration: Annotated[float, o.flag("--duration", "SECONDS", "How long to run.")] = 10.0,
+    duration: Annotated[float | None, o.flag("--duration", "SECONDS", "How long to run. [10]")] = None,
+    until: o.Until = None,
     seed: o.Seed = 0,
+    web: o.Web = False,
     as_json: o.Json = False,
 ) -> None:
     """Identify a simulated gimbal through a serial port.
@@ -16,12 +18,8 @@ def demo(
     """
     from rtid_host.pipeline.demo import demo
     from rtid_host.plants import Gimbal, Sampling
-    from rtid_host.view.live import live_view
-    from rtid_host.view.tables import show
+    from rtid_host.view.presenting import present
 
     gimbal = Gimbal(Sampling(seed=seed))
-    with stop_on_signals() as stop:
-        with live_view(gimbal.truth) as watch:
-            outcome = demo(gimbal, duration, stop, watch, say)
-        show(outcome.result, as_json, gimbal.truth)
-    outcome.raise_failure()
+    said = o.said(duration=10.0 if duration is None and until is None else duration, until=until)
+    present(partial(demo, gimbal, said, notify=say), as_json, web=web, truth=gimbal.truth)

@@ -1,11 +1,10 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rtid_host.cli import options as o
-from rtid_host.pipeline import rig
-from rtid_host.pipeline.stopping import stop_on_signals
 
 
 def identify(
@@ -14,6 +13,12 @@ def identify(
     source_flags: o.SourceFlags,
     save: o.Save = None,
     resume: Annotated[Path | None, o.flag("--resume", "FILE.rtid", "Go on learning a saved model.")] = None,
+    record: Annotated[
+        Path | None, o.flag("--record", "FILE.mcap", "Keep all that arrives. Without --model, only that.")
+    ] = None,
+    force: Annotated[bool, o.switch("--force", "Overwrite the recording.")] = False,
+    until: o.Until = None,
+    web: o.Web = False,
     as_json: o.Json = False,
 ) -> None:
     """Learn a model online, in one causal pass.
@@ -21,12 +26,11 @@ def identify(
     Several sources are separate runs of one rig. Ctrl-C ends with the result.
     """
     from rtid_host.pipeline.identify import identify
-    from rtid_host.view.live import live_view
-    from rtid_host.view.tables import show
+    from rtid_host.view.presenting import present
 
-    run = rig.settings(o.said(model_flags, source_flags))
-    with stop_on_signals() as stop:
-        with live_view() as watch:
-            outcome = identify(sources, run, stop, watch, save=save, resume=resume)
-        show(outcome.result, as_json)
-    outcome.raise_failure()
+    said = o.said(model_flags, source_flags, until=until)
+    present(
+        partial(identify, sources, said, save=save, resume=resume, record=record, force=force),
+        as_json,
+        web=web,
+    )

@@ -12,7 +12,8 @@ import typer
 from rtid_host.pipeline import rig
 
 SOURCE_HELP = (
-    "A CSV or MAT file, - for standard input, or a serial port (/dev/ttyUSB0, COM3, a pyserial URL)."
+    "A data file or a recording, - for standard input, a serial port (/dev/ttyUSB0, COM3, a pyserial URL), "
+    "ni:Dev1/ai0:3 or python:FILE.py:CLASS."
 )
 
 
@@ -26,6 +27,10 @@ def switch(name: str, text: str) -> Any:
 
 Seed = Annotated[int, flag("--seed", "N", "Fixes everything random.")]
 Save = Annotated[Path | None, flag("--save", "FILE.rtid", "Write the model.")]
+Until = Annotated[
+    str | None, flag("--until", "PERCENT", "Stop once every parameter's 95% interval is this tight.")
+]
+Web = Annotated[bool, switch("--web", "Show the run in a browser on this machine.")]
 Json = Annotated[bool, switch("--json", "Print the result as one JSON object.")]
 
 
@@ -91,12 +96,15 @@ class SourceFlags:
         None
     )
     baud: Annotated[int | None, flag("--baud", "N", "The serial port's speed. [115200]")] = None
+    reconnect: Annotated[
+        float | None, flag("--reconnect", "SECONDS", "How long to wait for a port that is unplugged. [10]")
+    ] = None
     rig: Annotated[Path | None, flag("--rig", "FILE.toml", "These settings as a file; flags win.")] = None
 
 
-def said(*groups: ModelFlags | SourceFlags) -> rig.Layer:
+def said(*groups: ModelFlags | SourceFlags, **others: Any) -> rig.Layer:
     """The flags, laid over the rig file."""
-    values = {name: value for group in groups for name, value in asdict(group).items()}
+    values = {name: value for group in groups for name, value in asdict(group).items()} | others
     file = values.pop("rig", None)
     return rig.over(rig.read(file) if file else {}, rig.layer(values))
 

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -5,7 +6,6 @@ import typer
 
 from rtid_host.cli import options as o
 from rtid_host.pipeline import rig
-from rtid_host.pipeline.stopping import stop_on_signals
 
 
 def validate(
@@ -18,6 +18,7 @@ def validate(
     predictions: Annotated[
         Path | None, o.flag("--predictions", "FILE.csv", "Write a prediction for each input row.")
     ] = None,
+    web: o.Web = False,
     as_json: o.Json = False,
 ) -> None:
     """Score a frozen model on new data.
@@ -25,12 +26,9 @@ def validate(
     Channels and scales come from the model file, and flags override them.
     """
     from rtid_host.pipeline.validate import validate
-    from rtid_host.view.live import live_view
-    from rtid_host.view.tables import show
+    from rtid_host.view.presenting import present
 
     run = rig.settings(o.said(source_flags))
-    with stop_on_signals() as stop:
-        with live_view() as watch:
-            outcome = validate(model, source, run, stop, watch, one_step=one_step, predictions=predictions)
-        show(outcome.result, as_json)
-    outcome.raise_failure()
+    present(
+        partial(validate, model, source, run, one_step=one_step, predictions=predictions), as_json, web=web
+    )

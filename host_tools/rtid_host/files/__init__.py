@@ -12,6 +12,7 @@ from rtid_host.files.hdf5 import Hdf5File
 from rtid_host.files.lvm import LvmFile
 from rtid_host.files.mat import MatFile
 from rtid_host.files.npz import NpyFile, NpzFile
+from rtid_host.files.recording import RecordingFile
 from rtid_host.files.scopes import ScopeFile
 from rtid_host.files.tdms import TdmsFile
 
@@ -25,6 +26,7 @@ class FileKind:
 
 
 KINDS = (
+    FileKind("a recording", RecordingFile, (b"\x89MCAP0",), (".mcap",)),
     FileKind("an HDF5 file", Hdf5File, (b"MATLAB 7.", b"\x89HDF"), (".h5", ".hdf5")),
     FileKind("a MAT file", MatFile, (b"MATLAB 5.0",), (".mat",)),
     FileKind("a NumPy archive", NpzFile, suffixes=(".npz",)),

@@ -69,11 +69,38 @@ def select(
     finder = _Finder(source, layout.channels, axes)
     roles = _roles(finder, settings, family)
     columns = {role: finder.for_role(role, settings.roles.get(role)) for role in ROLES if role in roles}
+    return _selection(finder, source, layout, settings, columns, family.clocked)
 
-    rate = settings.rate
+
+def select_all(source: str, layout: Layout, settings: ChannelSettings) -> Selection:
+    """For a run without a model: the clock, if there is one, and every other channel as an input."""
+    finder = _Finder(source, layout.channels, None)
+    clock = settings.time or (None if settings.rate else finder.clock())
+    timed = matches(layout.channels, clock) if clock else []
+
+    def of_clock(values: Mapping[str, T]) -> dict[str, T]:
+        return {
+            name: value for name, value in values.items() if timed and matches(layout.channels, name) == timed
+        }
+
+    rate = settings.rate or (None if clock else layout.rate)
+    settings = ChannelSettings({}, clock, rate, of_clock(settings.scales), of_clock(settings.units))
+    others = [at for at in range(len(layout.channels)) if at not in timed]
+    return _selection(finder, source, layout, settings, {"input": others}, clocked=False)
+
+
+def _selection(
+    finder: "_Finder",
+    source: str,
+    layout: Layout,
+    settings: ChannelSettings,
+    columns: dict[str, list[int]],
+    clocked: bool,
+) -> Selection:
+    rate = layout.rate if layout.rate_is_final else settings.rate
     if settings.time is not None:
         columns["time"] = [finder.one(settings.time, f"--time {finder.clock_hint()}")]
-    elif rate is None and family.clocked:
+    elif rate is None and clocked:
         if clock := finder.clock():
             columns["time"] = [finder.one(clock, "--time with a column number")]
         elif (rate := layout.rate) is None:
@@ -104,7 +131,7 @@ def select(
         units={finder.label(at): unit for at, unit in given.items()},
         angles=tuple(i + 1 for i, at in enumerate(columns.get("position", ())) if conversions[at].angle),
         rate=rate,
-        unused=tuple(role for role in settings.roles if role not in roles),
+        unused=tuple(role for role in settings.roles if role not in columns),
     )
 
 

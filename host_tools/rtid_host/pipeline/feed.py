@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rtid.errors import InputError
 from rtid.results import Result
-from rtid.streams.source import Layout, Source
+from rtid.streams.recording import Step
+from rtid.streams.source import Block, Layout
 from rtid_host.pipeline.channels import Selection
 from rtid_host.pipeline.settings import StreamSettings
 from rtid_host.pipeline.stopping import Stop
@@ -25,8 +26,23 @@ class Sink(Protocol):
     def _note_stream(self, kind: str, count: int, message: str) -> None: ...
 
 
-# Called after each block, with the source's name and a way to get the result so far. It must not wait.
-Watcher = Callable[[str, Callable[[], Result]], None]
+class Blocks(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def read(self) -> Block | Step | None: ...
+
+
+class Origin(Blocks, Protocol):
+    """A source, or the replay of one with its steps."""
+
+    def open(self) -> Layout: ...
+
+    def close(self) -> None: ...
+
+
+class Stoppable(Protocol):
+    def is_set(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,8 @@ class Outcome:
 
     result: Result
     failure: Exception | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further fields for --json
+    remarks: tuple[str, ...] = ()  # lines to show under the result
 
     def raise_failure(self) -> None:
         if self.failure:
@@ -42,7 +60,7 @@ class Outcome:
 
 
 @contextmanager
-def opened(source: Source, stop: Stop) -> Iterator[Layout]:
+def opened(source: Origin, stop: Stop) -> Iterator[Layout]:
     with closing(source):
         with stop.at_once():
             layout = source.open()
@@ -50,11 +68,11 @@ def opened(source: Source, stop: Stop) -> Iterator[Layout]:
 
 
 def feed(
-    source: Source,
+    source: Blocks,
     selection: Selection,
     settings: StreamSettings,
     sink: Sink,
-    stop: Stop,
+    stop: Stoppable,
     after_block: Callable[[], None],
 ) -> None:
     """Runs to the end of the source or of the rows asked for, or until stopped."""
@@ -63,6 +81,12 @@ def feed(
     window = Window(settings, None if "time" in selection.columns else selection.rate)
     seen = 0
     while not (window.finished or stop.is_set()) and (block := source.read()) is not None:
+        if isinstance(block, Step):
+            window.skip(block.rows)
+            seen += block.rows
+            sink._note_stream(block.kind, block.rows, block.text)
+            after_block()
+            continue
         signals = selection.take(block.samples)
         used = window.cut(len(block.samples), signals.get("time"))
         done = used.start
@@ -70,7 +94,10 @@ def feed(
             if seen + event.row >= settings.start and not (window.finished and event.row >= used.stop):
                 _update(sink, signals, done, event.row)
                 done = event.row
-                sink._note_stream(event.kind, event.count, event.message)
+                if event.kind == "reconnected" and "time" not in signals:
+                    sink._note_stream("gap", 0, event.message)  # no clock tells how much was lost
+                else:
+                    sink._note_stream(event.kind, event.count, event.message)
         _update(sink, signals, done, used.stop)
         seen += len(block.samples)
         after_block()

@@ -1,68 +1,59 @@
-"""Learns from one or more sources, in one causal pass."""
+"""Learns from one or more sources, in one causal pass, and records them."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from rtid.errors import InputError
 from rtid.loading import load_identifier
-from rtid_host.pipeline.feed import Outcome, Watcher, feed, opened
+from rtid.models.model_file import ARITHMETIC
+from rtid.streams.recorder import Recorder, already_exists
+from rtid.streams.recording import Setup
+from rtid_host.pipeline import rig
+from rtid_host.pipeline.feed import Outcome
 from rtid_host.pipeline.learning import Learning
 from rtid_host.pipeline.outputs import require_writable
-from rtid_host.pipeline.settings import RunSettings
-from rtid_host.pipeline.stopping import Interrupted, Stop
+from rtid_host.pipeline.run import Audience, Run
+from rtid_host.pipeline.stopping import Stop
+from rtid_host.pipeline.tally import Tally
 from rtid_host.sources import open_source
 
 
 def identify(
     specs: Sequence[str],
-    run: RunSettings,
+    said: rig.Layer,
     stop: Stop,
-    watch: Watcher,
+    audience: Audience,
     *,
     save: Path | None = None,
     resume: Path | None = None,
+    record: Path | None = None,
+    force: bool = False,
 ) -> Outcome:
-    learning = Learning(run, load_identifier(resume) if resume else None)
+    settings = rig.settings(said)
+    resumed = load_identifier(resume) if resume else None
+    only_records = record and not (settings.model or resume or save or settings.options)
+    learner = Tally(settings) if only_records else Learning(settings, resumed)
     if save:
         require_writable("--save", save, specs)
-    sources = [open_source(spec, baud=run.stream.baud) for spec in specs]
-    failure: Exception | None = None
-    live = False
-    try:
-        for source in sources:
-            with opened(source, stop) as layout:
-                selection = learning.begin(source.name, layout)
-                assert learning.identifier
-                live |= layout.live
-                show = partial(watch, source.name, learning.identifier.result)
-                feed(source, selection, run.stream, learning, stop, show)
-    except Interrupted:
-        pass
-    except (InputError, OSError) as error:
-        # Live samples cannot be read again, so what they taught outlives the failure.
-        if not (live and learning.identifier and learning.identifier.result().stream.samples):
-            raise
-        failure = error
-    return _finish(learning, stop, save, failure)
+    recorder = None
+    if record:
+        if save and os.path.realpath(save) == os.path.realpath(record):
+            raise InputError(f"--save and --record both name {record}.\nTry: a file for each")
+        require_writable("--record", record, [*specs, *([resume] if resume else [])])
+        recorder = _recorder(record, said, learner, force)
+    stream, rate = settings.stream, settings.channels.rate or (resumed._settings.rate if resumed else None)
+    sources = [open_source(spec, baud=stream.baud, rate=rate, reconnect=stream.reconnect) for spec in specs]
+    return Run(learner, settings, stop, audience, save=save, record=recorder).over(sources)
 
 
-def _finish(learning: Learning, stop: Stop, save: Path | None, failure: Exception | None) -> Outcome:
-    if (identifier := learning.identifier) is None:
-        raise Interrupted
-    if identifier._engine.rate is None:
-        identifier.new_run()  # the few rows that are held for the rate must give it now
-    result = identifier.result()
-    if not result.stream.samples:
-        if stop.is_set():
-            raise Interrupted
-        raise InputError(
-            f"None of the {result.stream.rejected} rows had an advancing time and a finite number in every "
-            "chosen channel.\nTry: other channels, or --rate in place of the clock"
-        )
-    if save:
-        try:
-            identifier.save(save)
-        except (InputError, OSError) as error:
-            failure = error
-    return Outcome(result, failure)
+def _recorder(path: Path, said: rig.Layer, learner: Learning | Tally, force: bool) -> Callable[[], Recorder]:
+    if os.path.lexists(path) and not force:
+        raise already_exists(path)
+    if isinstance(learner, Tally):
+        return partial(Recorder, path, Setup(ARITHMETIC, said), None, force=force)
+    setup = Setup(ARITHMETIC, said, learner.model.model, learner.model.table)
+    return partial(
+        Recorder, path, setup, learner.identifier._encode() if learner.identifier else None, force=force
+    )

@@ -75,8 +75,17 @@ class Learning:
         return engine.rate is None or bool(0 < (time[0] - engine.last_time) * engine.rate < 2)
 
     def _note_stream(self, kind: str, count: int, message: str) -> None:
+        """Takes in a stream's events, and the steps of a run."""
         assert self.identifier
+        if kind in ("freeze", "unfreeze"):
+            self.identifier.freeze(kind == "freeze")
+        elif kind == "reset":
+            self.identifier.reset()
         self.identifier._note_stream(kind, count, message)
+
+    @property
+    def model(self) -> Settings:
+        return self._model
 
 
 def _require_unchanged(stored: Settings, run: RunSettings) -> None:

@@ -131,6 +131,8 @@ _READERS: dict[str, _Reader] = {
     "samples": _samples,
     "duration": _number,
     "baud": _whole,
+    "reconnect": _number,
+    "until": lambda flag, value: _number(flag, value.removesuffix("%") if isinstance(value, str) else value),
     **_OPTIONS,
 }
 _ARGUMENTS = {
@@ -193,11 +195,16 @@ def over(lower: Layer, upper: Layer) -> Layer:
     return merged
 
 
+def options(said: Layer) -> Layer:
+    """The part that shapes the model and its learner."""
+    return {key: value for key, value in said.items() if key in _OPTIONS}
+
+
 def settings(said: Layer) -> RunSettings:
     start, stop = said.get("samples", (0, None))
     return RunSettings(
         said.get("model"),
-        {_ARGUMENTS.get(key, key): value for key, value in said.items() if key in _OPTIONS},
+        {_ARGUMENTS.get(key, key): value for key, value in options(said).items()},
         ChannelSettings(
             {role: tuple(said[role]) for role in ROLES if role in said},
             said.get("time"),
@@ -205,5 +212,12 @@ def settings(said: Layer) -> RunSettings:
             said.get("scale", {}),
             said.get("unit", {}),
         ),
-        StreamSettings(said.get("baud", StreamSettings.baud), start, stop, said.get("duration")),
+        StreamSettings(
+            said.get("baud", StreamSettings.baud),
+            start,
+            stop,
+            said.get("duration"),
+            said.get("reconnect", StreamSettings.reconnect),
+        ),
+        said.get("until"),
     )

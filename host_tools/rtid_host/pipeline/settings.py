@@ -38,8 +38,11 @@ class StreamSettings:
     start: int = 0
     stop: int | None = None
     duration: float | None = None
+    reconnect: float = 10.0  # seconds to wait for a port that has gone
 
     def __post_init__(self) -> None:
+        if not 0 <= self.reconnect < math.inf:
+            raise InputError("--reconnect takes seconds, 0 or more.\nTry: --reconnect 30")
         require_positive("--baud", self.baud, "115200")
         require_positive("--duration", self.duration, "30")
         if self.start < 0 or (self.stop is not None and self.stop <= self.start):
@@ -54,3 +57,7 @@ class RunSettings:
     options: Mapping[str, Any] = field(default_factory=dict)  # of rtid.Identifier, which checks them
     channels: ChannelSettings = field(default_factory=ChannelSettings)
     stream: StreamSettings = field(default_factory=StreamSettings)
+    until: float | None = None  # percent
+
+    def __post_init__(self) -> None:
+        require_positive("--until", self.until, "2")

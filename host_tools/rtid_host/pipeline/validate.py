@@ -1,6 +1,6 @@
 """Scores a frozen model on new data."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,9 +9,12 @@ import numpy as np
 from rtid.errors import InputError
 from rtid.loading import load_identifier
 from rtid.validation import Validator
-from rtid_host.pipeline.feed import Outcome, Watcher, feed, opened
+from rtid_host.pipeline.feed import Outcome, feed, opened
+from rtid_host.pipeline.intake import Intake
 from rtid_host.pipeline.outputs import require_writable
 from rtid_host.pipeline.predictions import PredictionWriter
+from rtid_host.pipeline.progress import Progress, Watched
+from rtid_host.pipeline.run import Audience
 from rtid_host.pipeline.settings import RunSettings
 from rtid_host.pipeline.stopping import Interrupted, Stop
 from rtid_host.pipeline.stored_channels import select_again
@@ -23,7 +26,7 @@ def validate(
     spec: str,
     run: RunSettings,
     stop: Stop,
-    watch: Watcher,
+    audience: Audience,
     *,
     one_step: bool = False,
     predictions: Path | None = None,
@@ -31,7 +34,8 @@ def validate(
     model = load_identifier(model_file)
     if predictions:
         require_writable("--predictions", predictions, [model_file, spec])
-    source = open_source(spec, baud=run.stream.baud)
+    rate = run.channels.rate or model._settings.rate
+    source = open_source(spec, baud=run.stream.baud, rate=rate, reconnect=run.stream.reconnect)
     with opened(source, stop) as layout, ExitStack() as files:
         selection = select_again(source.name, layout, run.channels, model)
         validator = Validator(
@@ -48,19 +52,25 @@ def validate(
             file = files.enter_context(predictions.open("w", encoding="utf-8", newline=""))
             writer = PredictionWriter(file, names, selection.factors[role] if role else np.ones(len(names)))
 
+        progress = Progress(validator.result, lambda: validator.identifier, lambda: model, one_step=one_step)
+        watched = Watched(validator, progress, audience.watch)
+        watched.begin(source.name, layout, selection.names)
+        # Row k of the predictions must belong to row k of the source, so none may be skipped.
+        intake = Intake(source, layout, stop, requests=audience.requests, lossless=writer is not None)
+
         def after_block(final: bool = False) -> None:
             rows = validator.take_predictions(final)
             if writer:
                 writer.write(rows)
-            watch(source.name, validator.result)
+            watched.look(intake.behind, ended=final)
 
         failure = None
         try:
-            with suppress(Interrupted):
-                feed(source, selection, run.stream, validator, stop, after_block)
+            with suppress(Interrupted), closing(intake):
+                feed(intake, selection, run.stream, watched, intake, after_block)
         except (InputError, OSError) as error:
             if not (layout.live and validator.result().stream.samples):
                 raise
             failure = error
         after_block(final=True)
-    return Outcome(validator.result(), failure)
+    return Outcome(progress.result(), failure)

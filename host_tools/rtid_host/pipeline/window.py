@@ -34,6 +34,14 @@ class Window:
             end = first + self._within(time[first:end], self._duration)
         return range(first, end)
 
+    def skip(self, rows: int) -> None:
+        """So many rows went by unseen."""
+        self._rows += rows
+        self.finished = self._rows >= self._stop
+        if rows and math.isfinite(self._period):
+            self._elapsed += (rows + 1) * self._period  # with the step to the row that follows
+            self._last_time = math.nan
+
     def _within(self, time: NDArray[np.float64], duration: float) -> int:
         stamped = np.flatnonzero(np.isfinite(time))
         if not len(stamped):

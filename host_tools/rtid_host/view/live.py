@@ -1,19 +1,25 @@
 """Shows a run as it goes, on standard error: a table in a terminal, and plain lines elsewhere."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
 
-from rtid.results import Result
+from rtid.results import Event
+from rtid_host.pipeline.progress import Progress, Watcher
+from rtid_host.view.answers import Judge, Status
 from rtid_host.view.tables import describe, overview, summary
 from rtid_host.view.text import printable, say
 
 TABLE_PERIOD = 0.2
 LINE_PERIOD = 2.0
-URGENT = ("change", "restart", "gap", "stuck")
+URGENT = ("change", "restart", "gap", "stuck", "disconnected", "reconnected", "unrecorded", "save")
+COLOURS = {"good": "green", "wait": "yellow", "bad": "red"}
 
 
 class _View:
@@ -22,45 +28,66 @@ class _View:
     def __init__(self, truth: Mapping[str, float] | None) -> None:
         self.closed = threading.Event()
         self._truth = truth
+        self._judge = Judge()
         self._wanted = False
-        self._told = 0
-        self._latest: tuple[str, Result] | None = None
+        self._told: tuple[Event, ...] = ()
+        self._latest: Status | None = None
 
-    def offer(self, source: str, result: Callable[[], Result]) -> None:
+    def offer(self, progress: Progress) -> None:
         if self._wanted:
             self._wanted = False
-            self._latest = source, result()
+            self._latest = self._judge.status(progress)
 
     def draw(self) -> None:
         console = Console(stderr=True)
         with suppress(OSError):  # the run outlives its terminal
             if console.is_terminal and not console.is_dumb_terminal:
                 with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
-                    for _, result in self._snapshots(TABLE_PERIOD):
-                        for line in self._news(result):
+                    for status in self._snapshots(TABLE_PERIOD):
+                        for line in self._news(status):
                             live.console.print(printable(line), markup=False, highlight=False, emoji=False)
-                        live.update(overview(result, self._truth), refresh=True)
+                        live.update(_screen(status, self._truth), refresh=True)
             else:
-                for source, result in self._snapshots(LINE_PERIOD):
-                    say("\n".join([*self._news(result), f"{source}: {summary(result)}"]))
+                for status in self._snapshots(LINE_PERIOD):
+                    say("\n".join([*self._news(status), *_lines(status)]))
 
-    def _news(self, result: Result) -> list[str]:
+    def _news(self, status: Status) -> list[str]:
         """The events that should not wait for the end of the run."""
-        fresh, self._told = result.events[self._told :], len(result.events)
-        return [describe(event) for event in fresh if event.kind in URGENT]
+        told, self._told = set(self._told), status.result.events
+        return [describe(event) for event in self._told if event.kind in URGENT and event not in told]
 
-    def _snapshots(self, period: float) -> Iterator[tuple[str, Result]]:
-        while not self.closed.wait(period / 2):
+    def _snapshots(self, period: float) -> Iterator[Status]:
+        while not self.closed.wait(period - TABLE_PERIOD / 2):
             self._wanted = True
-            if not self.closed.wait(period / 2) and self._latest:
+            if not self.closed.wait(TABLE_PERIOD / 2) and self._latest:
                 yield self._latest
 
 
+def _screen(status: Status, truth: Mapping[str, float] | None) -> RenderableType:
+    """The answers come first, since a short terminal cuts off the rest."""
+    answers = Table.grid(padding=(0, 1))
+    answers.add_column(no_wrap=True)
+    for answer in status.answers:
+        headline = (f"{answer.headline}. ", f"bold {COLOURS[answer.level]}")
+        answers.add_row(answer.question, Text.assemble(headline, printable(answer.reason)))
+    parts: list[RenderableType] = [answers, Text(), overview(status.result, truth)]
+    if status.share is not None:
+        bar = Table.grid(padding=(0, 1))
+        bar.add_row(ProgressBar(1.0, status.share, 30), f"{status.share:.0%}", Text(printable(status.source)))
+        parts.insert(0, bar)
+    return Group(*parts)
+
+
+def _lines(status: Status) -> list[str]:
+    share = "" if status.share is None else f" ({status.share:.0%})"
+    return [
+        f"{status.source}{share}: {summary(status.result)}",
+        *(f"  {answer.question} {answer.headline}. {answer.reason}" for answer in status.answers),
+    ]
+
+
 @contextmanager
-def live_view(
-    truth: Mapping[str, float] | None = None,
-) -> Iterator[Callable[[str, Callable[[], Result]], None]]:
-    """Yields the function that a run calls after each block."""
+def live_view(truth: Mapping[str, float] | None = None) -> Iterator[Watcher]:
     view = _View(truth)
     thread = threading.Thread(target=view.draw, daemon=True)
     thread.start()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -9,27 +10,40 @@ from rich.table import Table
 from rich.text import Text
 
 from rtid.results import Event, Parameter, Result, Score
-from rtid_host.view.text import printable
+from rtid_host.view.text import printable, say
 
 EVENTS_SHOWN = 8
 UNKNOWN = "-"
 
 
-def show(result: Result, as_json: bool, truth: Mapping[str, float] | None = None) -> None:
+def show(
+    result: Result,
+    as_json: bool,
+    truth: Mapping[str, float] | None = None,
+    *,
+    extra: Mapping[str, Any] | None = None,
+    remarks: Sequence[str] = (),
+) -> None:
+    """`extra` adds fields to the JSON. `remarks` end the table, or go beside the JSON to standard error."""
     if as_json:
-        extra = {"truth": dict(truth)} if truth else {}
-        print(json.dumps(result.to_dict() | extra, indent=2, allow_nan=False), flush=True)
+        fields = result.to_dict() | ({"truth": dict(truth)} if truth else {}) | dict(extra or {})
+        print(json.dumps(fields, indent=2, allow_nan=False), flush=True)
+        for remark in remarks:
+            say(remark)
     else:
         console = Console()
         if not console.is_terminal:
             console.width = 200  # a file has no edge to fold at
-        console.print(Group(overview(result, truth), *_notes(result), _text(_provenance(result), "dim")))
+        provenance = [_text(_provenance(result), "dim")] if result.fingerprint else []
+        console.print(Group(overview(result, truth), *_notes(result), *provenance, *map(_text, remarks)))
 
 
 def overview(result: Result, truth: Mapping[str, float] | None = None) -> RenderableType:
     """The part that a live view repeats."""
     parts: list[RenderableType] = [_text(summary(result), "bold")]
     if scores := result.errors:
+        if result.parameters and any(event.kind == "freeze" for event in result.events):
+            parts.append(_parameters(result.parameters, truth))
         parts.append(_scores(scores))
     else:
         if result.parameters:

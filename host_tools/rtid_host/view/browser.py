@@ -1,0 +1,50 @@
+"""Offers a run to a browser, if the extra that serves it is installed."""
+
+import os
+import sys
+import threading
+import time
+import webbrowser
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from rtid.errors import InputError
+from rtid_host.pipeline.intake import Requests
+from rtid_host.pipeline.stopping import Interrupted, Stop
+from rtid_host.view.history import History
+from rtid_host.view.text import say
+
+LAST_LOOK = 2.0  # seconds for an open page to fetch the final state
+
+
+@contextmanager
+def browser_view(history: History, truth: Mapping[str, float] | None, stop: Stop) -> Iterator[Requests]:
+    """Yields what the page's buttons ask for. In a terminal, the page outlasts the run until Ctrl-C."""
+    try:
+        import plotly  # noqa: F401
+
+        from rtid_host.view.web.server import serving
+    except ImportError:
+        raise InputError(
+            "--web needs the extra web.\nTry: pip install '.[web]' in rtid's source folder"
+        ) from None
+    attended = sys.stdout.isatty() and sys.stderr.isatty()
+    with serving(history, truth) as page:
+        say(f"The live view is at {page.url}")
+        if attended and _has_screen():
+            threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()
+        yield page.requests
+        with suppress(Interrupted):
+            if attended and not stop.is_set():
+                say(f"The page stays at {page.url} until Ctrl-C.")
+                while not stop.is_set():
+                    time.sleep(0.1)
+            elif page.asked_at and time.monotonic() - page.asked_at < LAST_LOOK:
+                time.sleep(LAST_LOOK)
+
+
+def _has_screen() -> bool:
+    """Without one, the browser would be a text one that takes over the terminal."""
+    if "SSH_CONNECTION" in os.environ:
+        return False
+    return sys.platform in ("darwin", "win32") or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())

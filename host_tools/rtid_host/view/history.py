@@ -1,0 +1,223 @@
+"""A run's past, for plots, in the same memory however long the run is.
+
+The latest rows are kept as they are. The whole run is kept at a resolution that halves as it grows.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+import rtid
+from rtid.event_log import EventLog
+from rtid.results import Event
+from rtid_host.pipeline.progress import SMALLEST_PIECE, Progress
+from rtid_host.view.answers import Judge, Status, error_of
+
+Array = NDArray[np.float64]
+
+BINS = 1024
+POINTS = 256
+EVENTS = 300
+RECENT_ROWS = 1 << 17
+RECENT_VALUES = 1 << 20
+RECENT_SECONDS = 10.0
+STATUS_PERIOD = 0.2
+COPY_PERIOD = 1.0
+COPY_SHARE = 0.02  # of the learning thread's time, at most
+_MEASURES = ("time", "error", "update_time", "lost")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Times are in seconds of the stream and go on across a reset; without a clock they count samples."""
+
+    status: Status
+    clocked: bool
+    channels: tuple[str, ...]  # those that the model reads
+    lows: Array  # (bins, 1 + channels): the time and each channel, over the whole run
+    highs: Array
+    times: Array  # of the next four
+    parameters: Mapping[str, Array]  # (points, 3): value, low and high; NaN where unknown
+    error: Array  # relative, over all samples until then
+    update_time: Array  # seconds per sample, as the mean since the point before
+    lost: Array  # missing samples so far
+    events: tuple[Event, ...]
+    recent_times: Array
+    recent: Mapping[str, Array]  # the latest rows, as the arguments of `update_many`
+    model: rtid.Identifier | None  # a copy, at most a few seconds old
+    learning: bool  # as opposed to validating or only recording
+    one_step: bool
+
+
+class Envelope:
+    """The least and the greatest of each column, in bins of equally many rows."""
+
+    def __init__(self, columns: int, bins: int = BINS) -> None:
+        self._lows, self._highs = np.full((2, bins, columns), np.nan)
+        self._rows, self._per_bin = 0, 1
+
+    def add(self, rows: Array) -> None:
+        bins = len(self._lows)
+        while self._rows + len(rows) > bins * self._per_bin:
+            for kept, pick in ((self._lows, np.fmin), (self._highs, np.fmax)):
+                kept[: bins // 2] = pick(kept[0::2], kept[1::2])
+                kept[bins // 2 :] = np.nan
+            self._per_bin *= 2
+        first, into = divmod(self._rows, self._per_bin)
+        starts = np.maximum(np.arange(-into, len(rows), self._per_bin), 0)
+        for kept, pick in ((self._lows, np.fmin), (self._highs, np.fmax)):
+            touched = kept[first : first + len(starts)]
+            pick(touched, pick.reduceat(rows, starts), out=touched)
+        self._rows += len(rows)
+
+    def bounds(self) -> tuple[Array, Array]:
+        used = -(-self._rows // self._per_bin)
+        return self._lows[:used].copy(), self._highs[:used].copy()
+
+
+class _Ring:
+    def __init__(self, columns: int) -> None:
+        self._rows = np.full((min(RECENT_ROWS, RECENT_VALUES // columns), columns), np.nan)
+        self._count = 0
+
+    def add(self, rows: Array) -> None:
+        rows = rows[-len(self._rows) :]
+        self._rows[(self._count + np.arange(len(rows))) % len(self._rows)] = rows
+        self._count += len(rows)
+
+    def latest(self, count: int) -> Array:
+        count = min(count, self._count, len(self._rows))
+        return self._rows.take(np.arange(self._count - count, self._count), axis=0, mode="wrap")
+
+
+class History:
+    """`watch` is a Watcher. Any thread may take a `snapshot`."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._judge = Judge()
+        self._status: Status | None = None
+        self._status_due = self._copy_due = 0.0
+        self._copy_wanted = False
+        self._model: rtid.Identifier | None = None
+        self._widths: dict[str, int] = {}
+        self._points: list[Array] = []
+        self._latest_point: list[Array] = []
+        self._spacing, self._unplotted, self._busy = SMALLEST_PIECE, 0, 0.0
+        self._events: deque[tuple[float, str, str]] = deque(maxlen=EVENTS)
+        self._log: EventLog | None = None
+        self._logged = 0
+        self._tick = self._origin = 0.0
+        self._rate: float | None = None
+
+    def watch(self, progress: Progress) -> None:
+        with self._lock:
+            if not self._widths:
+                self._begin(progress)
+            before = self._follow_clock(progress.identifier())
+            if progress.signals:
+                self._add_rows(progress, before)
+            now = time.monotonic()
+            plot = self._unplotted >= self._spacing or (progress.ended and self._unplotted > 0)
+            if plot or progress.ended or now >= self._status_due:
+                self._status, self._status_due = self._judge.status(progress), now + STATUS_PERIOD
+                self._rate = self._status.result.stream.rate or self._rate
+                self._add_point(self._status, plot)
+            model = progress.model()
+            if model and (progress.ended or (self._copy_wanted and now >= self._copy_due)):
+                self._model, self._copy_wanted = model._copy(), False
+                self._copy_due = now + max(COPY_PERIOD, (time.monotonic() - now) / COPY_SHARE)
+
+    def _begin(self, progress: Progress) -> None:
+        self._widths = {role: len(names) for role, names in progress.names.items()}
+        self._channels = tuple(n for role, names in progress.names.items() if role != "time" for n in names)
+        self._envelope, self._ring = Envelope(1 + len(self._channels)), _Ring(2 + len(self._channels))
+        self._learning, self._one_step = progress.model() is progress.identifier(), progress.one_step
+
+    def _follow_clock(self, identifier: rtid.Identifier) -> float:
+        """Returns the tick at the last look."""
+        before, log = self._tick, identifier._log
+        if log is not self._log:  # the first look, or a reset
+            self._log, self._logged, self._origin = log, 0, before
+        counts = identifier._engine.counts()
+        self._tick = self._origin + max(counts["ticks"], counts["samples"])  # rows wait for the rate
+        self._events.extend((self._origin + e.ticks, e.kind, e.message) for e in log.entries[self._logged :])
+        self._logged = len(log.entries)
+        return before
+
+    def _add_rows(self, progress: Progress, before: float) -> None:
+        signals = progress.signals
+        channels = [signals[role] for role in self._widths if role != "time"]
+        count = len(channels[0])
+        ticks = np.maximum(self._tick - np.arange(count, 0, -1), before)
+        rows = np.column_stack([ticks, *channels, signals.get("time", ticks)])
+        rows[~np.isfinite(rows)] = np.nan
+        self._envelope.add(rows[:, :-1])
+        self._ring.add(rows)
+        self._unplotted += count
+        self._busy += progress.busy
+
+    def _add_point(self, status: Status, lasting: bool) -> None:
+        if not self._unplotted:
+            return
+        result = status.result
+        measures = [self._tick, error_of(result), self._busy / self._unplotted, result.stream.missing]
+        estimates = [each for p in result.parameters.values() for each in (p.value, p.low, p.high)]
+        self._latest_point = [np.array([*measures, *estimates], np.float64)]
+        if lasting:
+            self._points += self._latest_point
+            self._latest_point, self._unplotted, self._busy = [], 0, 0.0
+            if len(self._points) >= POINTS:
+                del self._points[::2]
+                self._spacing *= 2
+
+    def snapshot(self) -> Snapshot | None:
+        """None until the source has opened."""
+        with self._lock:
+            self._copy_wanted = True
+            if (status := self._status) is None:
+                return None
+            rate, model, events = self._rate, self._model, tuple(self._events)
+            lows, highs = self._envelope.bounds()
+            points = [*self._points, *self._latest_point]
+            recent = self._ring.latest(max(round(RECENT_SECONDS * (rate or 0)), BINS))
+        names = list(status.result.parameters)
+        table = np.reshape(points, (len(points), len(_MEASURES) + 3 * len(names)))
+        times, error, update_time, lost = table[:, : len(_MEASURES)].T
+        estimates = table[:, len(_MEASURES) :]
+        period = 1 / (rate or 1)
+        lows[:, 0] *= period
+        highs[:, 0] *= period
+        return Snapshot(
+            status,
+            rate is not None,
+            self._channels,
+            lows,
+            highs,
+            times * period,
+            {name: estimates[:, 3 * at : 3 * at + 3] for at, name in enumerate(names)},
+            error,
+            update_time,
+            lost,
+            tuple(Event(tick * period, kind, message) for tick, kind, message in events),
+            recent[:, 0] * period,
+            self._by_role(recent),
+            model,
+            self._learning,
+            self._one_step,
+        )
+
+    def _by_role(self, rows: Array) -> dict[str, Array]:
+        signals, at = {}, 1
+        for role, width in self._widths.items():
+            if role == "time":
+                signals[role] = rows[:, -1]
+            else:
+                signals[role] = rows[:, at : at + width]
+                at += width
+        return signals

@@ -1,0 +1,35 @@
+"""Runs a job in front of its views, and shows how it came out."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+
+from rtid_host.pipeline.feed import Outcome
+from rtid_host.pipeline.progress import Progress
+from rtid_host.pipeline.run import Audience
+from rtid_host.pipeline.stopping import Stop, stop_on_signals
+from rtid_host.view.browser import browser_view
+from rtid_host.view.history import History
+from rtid_host.view.live import live_view
+from rtid_host.view.tables import show
+
+
+def present(
+    job: Callable[[Stop, Audience], Outcome],
+    as_json: bool,
+    *,
+    web: bool = False,
+    truth: Mapping[str, float] | None = None,
+) -> None:
+    history = History() if web else None
+    with stop_on_signals() as stop, ExitStack() as views:
+        requests = views.enter_context(browser_view(history, truth, stop)) if history and web else None
+        with live_view(truth) as terminal:
+
+            def watch(progress: Progress) -> None:
+                terminal(progress)
+                if history:
+                    history.watch(progress)
+
+            outcome = job(stop, Audience(watch, requests))
+        show(outcome.result, as_json, truth, extra=outcome.extra, remarks=outcome.remarks)
+        outcome.raise_failure()

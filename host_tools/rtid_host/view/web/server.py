@@ -1,0 +1,130 @@
+"""Serves the page on loopback. Pages ask for the state, so one that stalls holds nothing up."""
+
+import re
+import socket
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import get_args
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from rtid.streams.recording import Action
+from rtid_host.pipeline.intake import Requests
+from rtid_host.view.history import History
+from rtid_host.view.web.state import PageState
+
+USUAL_PORT = 8765
+LONGEST_LABEL = 200
+MOST_REQUESTS = 100
+FILES = {
+    "index.html": "text/html",
+    "page.css": "text/css",
+    "page.js": "text/javascript",
+    "plots.js": "text/javascript",
+}
+# Any port, since an SSH tunnel may change it. Another name would be a site that has pointed itself here.
+_OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+    "frame-ancestors 'none'; form-action 'none'; base-uri 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class _OwnPageOnly:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        own = (
+            _OWN_HOST.fullmatch(host)
+            and headers.get("origin", f"http://{host}") == f"http://{host}"
+            and headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+            # No form can set a header, and no script of another site may without our leave.
+            and (scope.get("method") in ("GET", "HEAD") or "x-rtid" in headers)
+        )
+        refusal = PlainTextResponse("Only rtid's own page may ask. Type its address into the browser.", 403)
+        await (self._app if own else refusal)(scope, receive, send)
+
+
+class Page:
+    def __init__(self, history: History, truth: Mapping[str, float] | None) -> None:
+        self.url = ""
+        self.requests = Requests()
+        self.asked_at: float | None = None  # when a page last asked for the state
+        self._history, self._state = history, PageState(history, truth)
+        plotly = find_spec("plotly")
+        if plotly is None or plotly.origin is None:
+            raise ImportError("plotly")
+        self._plotly = Path(plotly.origin).parent / "package_data" / "plotly.min.js"
+
+    def app(self) -> Starlette:
+        routes = [
+            Route("/state", self._send_state),
+            Route("/actions/{action}", self._act, methods=["POST"]),
+            Route("/{name:path}", self._send_file),
+        ]
+        return Starlette(routes=routes, middleware=[Middleware(_OwnPageOnly)])
+
+    def _send_file(self, request: Request) -> Response:
+        name = request.path_params["name"] or "index.html"
+        if name == "plotly.min.js":
+            return FileResponse(self._plotly, media_type="text/javascript", headers=_HEADERS)
+        if name not in FILES:
+            return PlainTextResponse("There is no such page.", 404)
+        return FileResponse(Path(__file__).with_name(name), media_type=FILES[name], headers=_HEADERS)
+
+    def _send_state(self, request: Request) -> Response:
+        self.asked_at = time.monotonic()
+        return Response(self._state.encoded(), media_type="application/json", headers=_HEADERS)
+
+    def _act(self, request: Request) -> Response:
+        action, snapshot = request.path_params["action"], self._history.snapshot()
+        if action not in get_args(Action):
+            return PlainTextResponse("There is no such action.", 404)
+        if snapshot is None or snapshot.status.ended:
+            return PlainTextResponse("No run is going on.", 409)
+        if action != "mark" and not snapshot.learning:
+            return PlainTextResponse("This run does not learn.", 409)
+        if self.requests.qsize() >= MOST_REQUESTS:
+            return PlainTextResponse("Too many actions are waiting.", 429)
+        label = request.query_params.get("label", "") if action == "mark" else ""
+        self.requests.put((action, " ".join(label.split())[:LONGEST_LABEL]))
+        return Response(status_code=202)
+
+
+@contextmanager
+def serving(history: History, truth: Mapping[str, float] | None = None) -> Iterator[Page]:
+    page = Page(history, truth)
+    try:
+        listener = socket.create_server(("127.0.0.1", USUAL_PORT))
+    except OSError:
+        listener = socket.create_server(("127.0.0.1", 0))
+    with listener:
+        page.url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        config = uvicorn.Config(
+            page.app(), log_config=None, log_level="error", lifespan="off", ws="none", proxy_headers=False
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), name="rtid web", daemon=True)
+        thread.start()
+        try:
+            yield page
+        finally:
+            server.should_exit = server.force_exit = True  # a stalled page would never let go
+            thread.join(2.0)

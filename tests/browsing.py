@@ -1,0 +1,29 @@
+"""Opens a command's live page in a real browser."""
+
+import re
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from commands import started
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+LAPTOP = {"width": 1366, "height": 768}
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def served(*arguments, **streams):
+    """Yields the process, and the address of its page."""
+    with started(*map(str, arguments), "--web", **streams) as process:
+        line = process.stderr.readline()
+        assert (url := re.search(r"http://\S+", line)), line + process.stderr.read()
+        yield process, url[0]
