@@ -25,5 +25,6 @@ def served(*arguments, **streams):
     """Yields the process, and the address of its page."""
     with started(*map(str, arguments), "--web", **streams) as process:
         line = process.stderr.readline()
-        assert (url := re.search(r"http://\S+", line)), line + process.stderr.read()
+        url = re.search(r"http://\S+", line)
+        assert url, line + process.stderr.read()
         yield process, url[0]

@@ -4,8 +4,12 @@ import * as plots from "./plots.js";
 const PERIOD = 500;
 const byId = (id) => document.getElementById(id);
 const count = (value) => value.toLocaleString("en-US");
-const short = (value, digits) => (value === null ? "–" : String(Number(value.toPrecision(digits))));
 let state = null;
+
+function short(value) {
+  if (value === null) return "–";
+  return value && Math.abs(value) < 1e-3 ? value.toExponential(2) : value.toPrecision(4);
+}
 
 // Keeps one child per item, made from a template, and returns a function that runs over the pairs.
 function fill(id, template, items, update) {
@@ -90,7 +94,7 @@ function show() {
   const eachFit = fill("fits", "lane", state.fits, named);
   const eachSurface = fill("surfaces", "surface", state.surfaces);
   const eachParameter = fill("parameters", "parameter", parameters, (element, { name, now, verdict, level }) => {
-    write(element, { ".name": name, ".value": short(now.value, 4), ".unit": now.unit ?? "", ".pill": verdict });
+    write(element, { ".name": name, ".value": short(now.value), ".unit": now.unit ?? "", ".pill": verdict });
     Object.assign(element.querySelector(".pill"), { className: `pill ${level}`, title: now.advice ?? "" });
   });
   const plotIn = (element) => element.querySelector(".plot");

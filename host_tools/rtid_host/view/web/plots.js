@@ -69,6 +69,7 @@ function settledRange({ track, truth }) {
 export function drawParameter(element, state, parameter) {
   const x = state.times, [values, lows, highs] = parameter.track, range = settledRange(parameter);
   const reach = range[1] - range[0];
+  const y = values.map((value) => (value !== null && value >= range[0] && value <= range[1] ? value : null));
   // An interval that is unknown is shown as filling the plot.
   const edge = (bounds, unknown) => ({
     x, y: bounds.map((bound) => Math.min(Math.max(bound ?? unknown, range[0] - reach), range[1] + reach)),
@@ -77,10 +78,10 @@ export function drawParameter(element, state, parameter) {
   const band = { ...edge(highs, Infinity), fill: "tonexty", fillcolor: "rgba(31, 99, 198, 0.16)" };
   const shapes = rules(state.events.filter((event) => levelOf(event) !== "wait"));
   if (parameter.truth !== null) {
-    const y = parameter.truth;
-    shapes.push({ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line: { color: INK, width: 1, dash: "4px,3px" } });
+    const [y0, y1] = [parameter.truth, parameter.truth];
+    shapes.push({ type: "line", xref: "paper", x0: 0, x1: 1, y0, y1, line: { color: INK, width: 1, dash: "4px,3px" } });
   }
-  draw(element, [edge(lows, -Infinity), band, line({ x, y: values }, BLUE, 1.6)], {
+  draw(element, [edge(lows, -Infinity), band, line({ x, y }, BLUE, 1.6)], {
     xaxis: { ...timeAxis(state, x), nticks: 4, tickangle: 0 }, yaxis: { range }, margin: { l: 46 }, shapes,
   });
 }
