@@ -17,6 +17,7 @@ SERIES_TERMS = 2000
 DEGREE = 20
 LAGS = 50
 REPLAYS = 1000
+GIMBAL_RUNS = 1_000_000  # in one simulated set
 
 BACKLOG_BYTES = 64 << 20  # of live samples that wait for the learner
 BACKLOG_SECONDS = 10.0

@@ -9,6 +9,7 @@ import typer
 
 from rtid.errors import InputError
 from rtid_host.cli import bench, demo, identify, options, replay, simulate, train, validate
+from rtid_host.cli import study
 from rtid_host.pipeline.stopping import Interrupted
 from rtid_host.view.text import say
 
@@ -25,7 +26,7 @@ for command in (
     replay.replay,
     train.train,
     validate.validate,
-    simulate.simulate,
+    simulate.simulate, study.study,
     bench.bench,
 ):
     app.command()(options.with_groups(command))

@@ -85,10 +85,10 @@ def _direction(speed: float, drive: float, friction: float) -> int:
 class Motion:
     """A gimbal that starts at rest, at zero."""
 
-    def __init__(self, mechanics: Mechanics) -> None:
+    def __init__(self, mechanics: Mechanics, longest_step: float = LONGEST_STEP) -> None:
         self.mechanics = mechanics
         self.state: State = (0.0, 0.0, 0.0, 0.0)
-        self._longest_step = min(LONGEST_STEP, mechanics.quickest_time / 4)
+        self._longest_step = min(longest_step, mechanics.quickest_time / 4)
 
     def hold(self, tau1: float, tau2: float, seconds: float) -> None:
         """Moves on under constant torques."""

@@ -17,10 +17,12 @@ from rtid_host.train.least_squares import NormalEquations
 from rtid_host.train.objectives import OneStep
 from rtid_host.train.surfaces import Series
 
-REHEARSED, REHEARSAL_BLOCK = 2048, 64  # rows that shape the Kalman filter's covariance
+REHEARSED, REHEARSAL_BLOCK = 4096, 64  # rows that shape the Kalman filter's covariance
+REHEARSAL_WORK = 2e9  # at most, in rows times weights squared
 RULE_PRIOR, SERIES_PRIOR = 1e-2, 1e-6  # as in the kernels
 NOVEL = 0.1  # a step of the scaled features that makes a row a new one
 NEURON_RESERVOIR = 256
+OF_THE_LEARNER = ("score", "states", "effects", "inherited")  # running fields that are not of the samples
 ABOUT_ONLINE_LEARNING = ("rescale", "out-of-range")
 
 
@@ -30,11 +32,7 @@ def assemble(seen: rtid.Identifier, fit: Fit, linear: Fit, examples: Examples) -
     model = rtid.Identifier._from_settings(settings)
     state = model._engine._dump()
     for name, (role, values) in seen._engine._dump().items():
-        if (
-            role == RUNNING
-            and not name.startswith("score")
-            and len(state.get(name, (0, ()))[1]) == len(values)
-        ):
+        if role == RUNNING and not name.startswith(OF_THE_LEARNER):
             state[name] = role, values
     fields = (_neurons if settings.model == "dynamic" else _regression)(fit, linear, examples)
     for name, new in (fields | examples.fields).items():
@@ -61,7 +59,8 @@ def _regression(fit: Fit, linear: Fit, examples: Examples) -> dict[str, ArrayLik
     elif candidate.method in NETWORKS and candidate.settings.learner == "ekf":
         net = rtid.MLP(candidate.sizes, optimizer="ekf", bypass=True)
         net.weights = fit.weights
-        rows = np.random.default_rng(0).permutation(_representative(examples, REHEARSED))
+        count = min(int(examples.taught.sum()), _rehearsed(fit))
+        rows = np.random.default_rng(0).choice(_representative(examples, count), count)
         features = examples.features[rows]
         fields |= _rehearse(net, features, net.predict(features), variance, "error_variance")
     return fields | {name: np.concatenate([each[name] for each in factors]) for name in factors[0]}
@@ -81,7 +80,7 @@ def _neurons(fit: Fit, linear: Fit, examples: Examples) -> dict[str, ArrayLike]:
     if fit.candidate.settings.learner == "ekf":
         net = rtid.DynamicNet(sizes, 1.0)
         net.weights = fit.weights
-        driven = run.inputs[: 8 * REHEARSED]
+        driven = run.inputs[: _rehearsed(fit)]
         fields |= _rehearse(net, driven, net.predict(driven), variance, "variance")
     return fields
 
@@ -135,6 +134,10 @@ def _factor(gram: Doubles, weights: Doubles, prior: float) -> dict[str, Any]:
         "information": np.append(root.diagonal() ** 2, np.zeros(len(weights) // count)),
         "factor": rows[np.triu_indices(count, 1, rows.shape[1])],
     }
+
+
+def _rehearsed(fit: Fit) -> int:
+    return int(np.clip(REHEARSAL_WORK / len(fit.weights) ** 2, REHEARSAL_BLOCK, REHEARSED))
 
 
 def _rehearse(

@@ -58,6 +58,8 @@ def _read(specs: Sequence[str], run: RunSettings, stop: Stop, rules: int | None)
             feed(source, selection, run.stream, tape, stop, lambda: None)
     if stop.is_set() or learning.identifier is None:
         raise Interrupted
+    for note in learning.identifier._log.entries:
+        tape._note_stream(note.kind, 0, note.message)
     found = learning.identifier._asked
     asked = msgspec.structs.replace(asked, shape=found.shape, rate=found.rate, angles=found.angles)
     return Trainer._from_tape(asked, tape, learning.identifier._channels)

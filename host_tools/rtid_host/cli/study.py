@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rtid_host.cli import options as o
+from rtid_host.pipeline.stopping import stop_on_signals
+
+
+def study(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="van-der-pol, arm or gimbal.")],
+    out: Annotated[Path, o.flag("--out", "FOLDER", "Where the figure goes, as NAME.png.")] = Path("."),
+    quick: Annotated[bool, o.switch("--quick", "A few seconds' run, to check that it works.")] = False,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Rerun a paper's experiment, and show its figures beside ours."""
+    from rtid_host.studies import study
+    from rtid_host.studies.view import show
+    from rtid_host.train.view import progress_bar
+
+    with stop_on_signals() as stop, stop.at_once(), progress_bar() as progress:
+        found = study(name, quick=quick, seed=seed, out=out, progress=progress)
+    show(found, as_json)

@@ -1,0 +1,37 @@
+"""The experiments of two papers, run again through the public API."""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from rtid import InputError, checks
+from rtid_host.studies.findings import Session, Study
+
+NAMES = ("van-der-pol", "arm", "gimbal")
+
+
+def study(
+    name: str,
+    *,
+    quick: bool = False,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> Study:
+    """With `out`, it draws its figures into that folder. `quick` only shows that it runs."""
+    module = import_module(f"{__name__}.{checks.one_of('study', name, NAMES).replace('-', '_')}")
+    checks.whole("seed", seed, 0, 2**31)
+    folder = None if out is None else Path(out)
+    if folder:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot make the folder {folder}: {error.strerror}.\nTry: another --out"
+            ) from None
+    session = Session(quick, seed, folder, progress or (lambda share, news: None))
+    tables, notes = module.run(session)
+    if quick:
+        notes = ["This was a quick run, with less data and few epochs. Its figures are not results."]
+    return Study(name, tuple(tables), tuple(notes), tuple(session.figures))
