@@ -8,8 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rtid.errors import InputError
-from rtid_host.cli import bench, demo, identify, options, replay, simulate, train, validate
-from rtid_host.cli import study
+from rtid_host.cli import bench, demo, identify, options, replay, simulate, study, train, validate
 from rtid_host.pipeline.stopping import Interrupted
 from rtid_host.view.text import say
 
@@ -26,7 +25,8 @@ for command in (
     replay.replay,
     train.train,
     validate.validate,
-    simulate.simulate, study.study,
+    simulate.simulate,
+    study.study,
     bench.bench,
 ):
     app.command()(options.with_groups(command))

@@ -180,7 +180,7 @@ def _verdicts(by_inputs: Mapping[str, Scores], ours: Mapping[str, Scores], windo
     for kind, paper in PAPER.items():
         missed = [symbol for symbol in NAMES if ours[kind][symbol] > REPRODUCED * paper[symbol]]
         notes.append(
-            f"Of the paper's {kind} figures, these do not reproduce (ours is over {REPRODUCED:g} times theirs): "
+            f"Of the paper's {kind} figures, these do not reproduce within {REPRODUCED - 1:.0%}: "
             f"{', '.join(missed) or 'none'}."
         )
     beaten = sum(window[symbol] < PAPER["network"][symbol] for symbol in NAMES)

@@ -8,7 +8,8 @@ import msgspec
 
 from rtid import InputError, models
 from rtid.models.options import with_options
-from rtid.streams.stdin import StdinSource
+from rtid.streams.ni import NiSource
+from rtid.streams.serial_port import SerialSource
 from rtid_host.pipeline.feed import feed, opened
 from rtid_host.pipeline.learning import Learning
 from rtid_host.pipeline.outputs import require_writable
@@ -46,13 +47,13 @@ def _read(specs: Sequence[str], run: RunSettings, stop: Stop, rules: int | None)
     # It only finds the channels, as it would for `identify`.
     learning = Learning(replace(run, options={}), model=asked if asked.table else scout(asked))
     tape = Tape()
-    for source in [open_source(spec, baud=run.stream.baud) for spec in specs]:
+    for source in [open_source(spec, rate=run.channels.rate) for spec in specs]:
+        if isinstance(source, SerialSource | NiSource):
+            raise InputError(
+                f"{source.name} is live, and training needs stored samples.\n"
+                "Try: rtid identify with --record run.mcap, then rtid train run.mcap"
+            )
         with opened(source, stop) as layout:
-            if layout.live and not isinstance(source, StdinSource):
-                raise InputError(
-                    f"{source.name} is live, and training needs stored samples.\n"
-                    "Try: rtid identify with --record run.mcap, then rtid train run.mcap"
-                )
             selection = learning.begin(source.name, layout)
             tape.new_run()
             feed(source, selection, run.stream, tape, stop, lambda: None)
