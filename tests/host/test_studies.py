@@ -76,3 +76,22 @@ def test_a_grid_is_covered_once():
 def test_bad_sets_are_refused(arguments, cause):
     with pytest.raises(InputError, match=cause):
         rtid_host.gimbal_runs(**arguments)
+
+
+def test_a_simulated_set_trains_a_map_back_to_its_parameters(rtid):
+    varied = (
+        "--range",
+        "azimuth_inertia=1:2",
+        "--grid",
+        "viscous=1,1.5,2",
+        "--runs",
+        150,
+        "--instants",
+        "0.5,2",
+    )
+    rtid("simulate", "gimbal", *varied, "--out", "runs.csv")
+    channels = ("--input", "q1_1,dq1_1,q1_2,dq1_2", "--output", "azimuth_inertia,viscous")
+    result = rtid("train", "runs.csv", "--model", "map", *channels, "--hidden", 5, "--epochs", 40, "--json")
+    assert max(score["relative"] for score in result["errors"]) < 0.02
+    assert "leaving --serial out" in rtid("simulate", "gimbal", *varied, "--serial", status=2)
+    assert "Only the gimbal" in rtid("simulate", "arm", *varied, "--out", "runs.csv", status=2)

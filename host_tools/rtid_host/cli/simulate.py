@@ -1,9 +1,11 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rtid_host.cli import options as o
+from rtid_host.cli.set_flags import SetFlags
 from rtid_host.pipeline.stopping import stop_on_signals
 
 
@@ -11,6 +13,7 @@ def simulate(
     plant: Annotated[
         str, typer.Argument(metavar="PLANT", help="gimbal, van-der-pol, duffing, bouc-wen, chain or arm.")
     ],
+    set_flags: SetFlags,
     out: Annotated[Path | None, o.flag("--out", "FILE.csv", "Write the run to a file.")] = None,
     serial: Annotated[
         bool,
@@ -41,6 +44,22 @@ def simulate(
     from rtid_host.plants import PLANTS, make_plant
     from rtid_host.plants.wire import WireSettings
 
+    if set_flags != SetFlags():
+        from rtid_host.pipeline.gimbal_set import simulate_set
+
+        single = {
+            "--serial": serial,
+            "--rate": rate,
+            "--bits": bits,
+            "--noise": noise,
+            "--wire": wire != "csv",
+        }
+        single |= {"--lose": lose, "--corrupt": corrupt, "--reset-every": reset_every, "--burst": burst}
+        with stop_on_signals() as stop:
+            simulate_set(
+                plant, asdict(set_flags), numbers("--set", values), out, duration, seed, single, stop
+            )
+        return
     rig = make_plant(plant, numbers("--set", values), rate=rate, bits=bits, noise=noise, seed=seed)
     faults = WireSettings(wire, lose, corrupt, reset_every, burst, seed)
     with stop_on_signals() as stop:
