@@ -8,7 +8,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from rtid.errors import InputError
-from rtid_host.cli import bench, demo, identify, options, replay, simulate, study, train, validate
+from rtid_host.cli import (
+    bench,
+    convert,
+    demo,
+    identify,
+    inspect,
+    options,
+    replay,
+    simulate,
+    study,
+    train,
+    validate,
+)
 from rtid_host.pipeline.stopping import Interrupted
 from rtid_host.view.text import say
 
@@ -21,10 +33,12 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    inspect.inspect,
     identify.identify,
     replay.replay,
     train.train,
     validate.validate,
+    convert.convert,
     simulate.simulate,
     study.study,
     bench.bench,

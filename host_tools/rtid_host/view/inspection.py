@@ -1,0 +1,51 @@
+"""What `inspect` found, as the terminal shows it."""
+
+import json
+from dataclasses import asdict
+
+from rich.console import Console, Group
+from serial.tools import list_ports
+
+from rtid_host.pipeline.inspection import Inspection
+from rtid_host.view.tables import EVENTS_SHOWN, _number, _table, _text, describe
+from rtid_host.view.text import printable
+
+
+def show_ports(as_json: bool) -> None:
+    ports = [{"port": port.device, "description": port.description} for port in sorted(list_ports.comports())]
+    if as_json:
+        print(json.dumps({"ports": ports}, indent=2))
+        return
+    for port in ports:
+        print(printable(f"{port['port']}  {port['description']}".removesuffix("  n/a")))
+    print("Try: rtid inspect PORT --baud 115200" if ports else "This machine lists no serial ports.")
+
+
+def show_inspection(found: Inspection, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(asdict(found), indent=2, allow_nan=False))
+        return
+    stream = found.stream
+    rate = f" at {stream.rate:.6g} Hz" if stream.rate else ""
+    seconds = f", {found.seconds:.4g} s" if found.seconds else ""
+    table = _table("channel", "column", "unit", "lowest", "highest", "empty")
+    for column, each in enumerate(found.channels, 1):
+        cells = (
+            each.name,
+            str(column),
+            each.unit or "",
+            _number(each.low),
+            _number(each.high),
+            f"{each.empty:,}",
+        )
+        table.add_row(*map(_text, cells))
+    lines = [f"Rejected {stream.rejected:,}, missing {stream.missing:,}, restarts {stream.restarts:,}."]
+    if found.line_load is not None:
+        lines.append(f"The rows take {found.line_load:.0%} of what the baud rate carries.")
+    lines += map(describe, found.events[:EVENTS_SHOWN])
+    if len(found.events) > EVENTS_SHOWN:
+        lines.append(f"{len(found.events) - EVENTS_SHOWN} more events; --json lists them.")
+    warnings = [_text(f"warning ({each.kind}): {each.message}", "yellow") for each in found.warnings]
+    title = f"{found.source}: {found.form}, {stream.samples:,} samples{rate}{seconds}"
+    Console().print(Group(_text(title, "bold"), table, *map(_text, lines), *warnings), soft_wrap=True)
+    print(printable(f"Try: {found.suggestion}"))  # never folded, so that it can be copied
