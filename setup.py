@@ -51,13 +51,15 @@ EXTENSIONS = [
     extension("engine"),
     extension("bare"),
     extension("basis"),
+    extension("layout"),
 ]
 
 setup(
     packages=[*find_packages(include=["rtid", "rtid.*"]), "rtid.csrc", *find_packages("host_tools")],
     package_dir={"rtid.csrc": "csrc", "rtid_host": "host_tools/rtid_host"},
     package_data={
-        "rtid.csrc": ["*.c", "*.h"],
+        "rtid.csrc": ["*.c", "*.h", "firmware/*"],
+        "rtid_host.export": ["templates/*"],
         "": ["py.typed", "*.pyi", "*.toml", "*.html", "*.css", "*.js"],
     },
     include_package_data=False,

@@ -16,6 +16,10 @@
 #pragma GCC optimize("fp-contract=off")
 #endif
 
+#if defined(__SIZEOF_DOUBLE__) && (__SIZEOF_DOUBLE__ < 8 || __SIZEOF_INT__ < 4)
+#error "rtid needs a 32-bit int and a 64-bit double, which 8-bit boards lack"
+#endif
+
 #if defined(__GNUC__)
 #define RTID_INLINE static inline __attribute__((always_inline, unused))
 #define RTID_PRIVATE static __attribute__((unused))
@@ -36,26 +40,52 @@
 #define RTID_API
 #endif
 
+/* For tables of functions: a frozen export then links none of those that learn. */
+#ifndef RTID_PREDICT_ONLY
+#define RTID_PREDICT_ONLY 0
+#endif
+#define RTID_IF_LEARNING(function) (RTID_PREDICT_ONLY ? NULL : function)
+
+/* What a block of memory is for. An export keeps constants in flash, and scratch on the stack. */
+enum { RTID_CHANGING, RTID_CONSTANT, RTID_UPDATE_SCRATCH, RTID_RESULT_SCRATCH };
+
 /* Hands out the caller's zeroed, 32-byte aligned memory. With a null base it only measures. */
-typedef struct {
+typedef struct rtid_arena {
     unsigned char *base;
     size_t used;
+    int use; /* of the blocks that are being taken */
+    /* May be null. It tells an export which blocks to declare. */
+    void (*note)(struct rtid_arena *arena, const char *type, size_t size, size_t count);
+    void *const *given;
 } rtid_arena;
 
-RTID_INLINE void *rtid_take(rtid_arena *arena, size_t bytes) {
+/* An export defines this as 1. It gives each block in turn, and the constant ones already filled. */
+#ifndef RTID_GIVEN_BLOCKS
+#define RTID_GIVEN_BLOCKS 0
+#endif
+
+RTID_INLINE void *rtid_take_block(rtid_arena *arena, const char *type, size_t size, size_t count) {
+    if (RTID_GIVEN_BLOCKS) return *arena->given++;
     void *start = arena->base ? arena->base + arena->used : NULL;
-    arena->used += (bytes + 31u) & ~(size_t)31u;
+    if (arena->note) arena->note(arena, type, size, count);
+    arena->used += (size * count + 31u) & ~(size_t)31u;
     return start;
 }
 
-#define RTID_TAKE(arena, type, count) ((type *)rtid_take(arena, (size_t)(count) * sizeof(type)))
+/* Exactly `count` of them. */
+#define RTID_TAKE(arena, type, count) ((type *)rtid_take_block(arena, #type, sizeof(type), (size_t)(count)))
+
+/* Floats, padded to whole vectors. */
+RTID_INLINE void *rtid_take(rtid_arena *arena, size_t bytes) {
+    return RTID_TAKE(arena, float, (bytes + 31u) / 32u * 8u);
+}
 
 RTID_INLINE float *rtid_take_floats(rtid_arena *arena, int count) {
     return (float *)rtid_take(arena, (size_t)count * sizeof(float));
 }
 
 RTID_INLINE double *rtid_take_doubles(rtid_arena *arena, int count) {
-    return (double *)rtid_take(arena, (size_t)count * sizeof(double));
+    return RTID_TAKE(arena, double, count);
 }
 
 #endif

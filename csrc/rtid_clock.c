@@ -8,6 +8,15 @@ enum { CLOCK_TIMED = 1, CLOCK_BREAK = 2 };
 
 #define CLOCK_ON_TICK 1e-3
 
+/* For a number that is not NaN. Comparing doubles is a library call on most microcontrollers. */
+RTID_INLINE int clock_positive(double value) {
+    union {
+        double value;
+        int64_t bits;
+    } word = {value};
+    return word.bits > 0;
+}
+
 RTID_API void rtid_clock_place(rtid_clock *clock, const rtid_clock_config *config, rtid_arena *arena) {
     int channels = config->channels;
     clock->config = *config;
@@ -17,7 +26,7 @@ RTID_API void rtid_clock_place(rtid_clock *clock, const rtid_clock_config *confi
     clock->later = rtid_take_doubles(arena, channels);
     clock->turns = rtid_take_doubles(arena, channels);
     clock->between = rtid_take_doubles(arena, channels);
-    clock->step = rtid_take_floats(arena, config->stepped);
+    clock->step = RTID_TAKE(arena, float, config->stepped);
 }
 
 RTID_API void rtid_clock_reset(rtid_clock *clock) {
@@ -55,7 +64,7 @@ RTID_API void rtid_clock_skip(rtid_clock *clock, int32_t rows) {
 }
 
 RTID_API int rtid_clock_push(rtid_clock *clock, const double *time, const double *values) {
-    int usable = time ? rtid_usable((float)*time) : clock->rate > 0.0;
+    int usable = time ? rtid_usable((float)*time) : clock_positive(clock->rate);
     for (int i = 0; i < clock->config.channels; i++) usable &= rtid_abs((float)values[i]) < 1e12f;
     if (clock->head) clock_drop_taken(clock);
     clock->rows++;
@@ -102,7 +111,7 @@ static double clock_longest(const rtid_clock *clock) {
 static double clock_elapsed(const rtid_clock *clock, double from, double to) {
     static const double counts[3] = {65536.0, 2147483648.0, 4294967296.0}, units[3] = {1.0, 1e-3, 1e-6};
     double ticks = (to - from) * clock->rate;
-    for (int i = 0; ticks < 0.0 && i < 9; i++) {
+    for (int i = 0; clock_positive(-ticks) && i < 9; i++) {
         double span = counts[i % 3] * units[i / 3], unwrapped = ticks + span * clock->rate;
         if (from < span && unwrapped > 0.0 && unwrapped <= clock_longest(clock) && unwrapped < -ticks)
             return unwrapped;
@@ -111,6 +120,7 @@ static double clock_elapsed(const rtid_clock *clock, double from, double to) {
 }
 
 static int clock_follows(const rtid_clock *clock, double ticks) {
+    if (rtid_abs((float)ticks - 1.0f) < 0.5f) return 1;
     return ticks <= clock_longest(clock) &&
            (clock->coarseness > 0.0 ? ticks >= 0.0 : ticks > 2 * CLOCK_ON_TICK);
 }
@@ -146,17 +156,19 @@ static void clock_take(rtid_clock *clock, const double *entry, double ticks) {
     double *free_row = clock->earlier;
     clock->earlier = clock->later, clock->later = free_row;
     for (int i = 0; i < clock->config.channels; i++) {
+        const int unwrap = clock->running && i < 32 && clock->config.angles >> i & 1u;
         double value = entry[CLOCK_HEADER + i];
-        if (!clock->running)
-            clock->turns[i] = 0.0, clock->earlier[i] = value;
-        else if (i < 32 && clock->config.angles >> i & 1u) {
-            double jump = value + clock->turns[i] - clock->earlier[i];
-            if (rtid_abs((float)jump) > RTID_PI) clock->turns[i] -= jump - rtid_within_turn(jump);
-            value += clock->turns[i];
+        if (!clock->running) clock->turns[i] = 0.0, clock->earlier[i] = value;
+        clock->later[i] = unwrap ? value + clock->turns[i] : value;
+        if (!unwrap && i >= clock->config.stepped) continue;
+        double jump = clock->later[i] - clock->earlier[i];
+        float change = rtid_abs((float)jump);
+        if (unwrap && change > RTID_PI) {
+            clock->turns[i] -= jump - rtid_within_turn(jump);
+            clock->later[i] = value + clock->turns[i];
+            change = rtid_abs((float)(clock->later[i] - clock->earlier[i]));
         }
-        clock->later[i] = value;
         if (i >= clock->config.stepped) continue;
-        float change = rtid_abs((float)(value - clock->earlier[i]));
         if (change >= RTID_TINY && (change < clock->step[i] || clock->step[i] == 0.0f))
             clock->step[i] = change;
     }
@@ -190,7 +202,7 @@ static void clock_end_run(rtid_clock *clock, double ticks, rtid_observer *observ
 static int clock_admit(rtid_clock *clock, rtid_observer *observer) {
     const double *entry = clock_entry(clock, clock->head), *next = clock_entry(clock, clock->head + 1);
     int flags = clock_flags(entry);
-    double rows = 1.0 + entry[CLOCK_LOST], ticks = rows;
+    double rows = clock_positive(entry[CLOCK_LOST]) ? 1.0 + entry[CLOCK_LOST] : 1.0, ticks = rows;
     if (flags & CLOCK_BREAK) clock->running = 0;
     if (!(flags & CLOCK_TIMED)) {
         if (clock->running && ticks > clock_longest(clock)) clock_end_run(clock, ticks, observer);
@@ -207,7 +219,7 @@ static int clock_admit(rtid_clock *clock, rtid_observer *observer) {
                 return 1;
             }
             clock_end_run(clock, ticks, observer);
-        } else if (clock->coarseness > 0.0)
+        } else if (clock_positive(clock->coarseness))
             ticks = clock_even_out(clock, ticks, rows);
     }
     clock_take(clock, entry, ticks);
@@ -215,7 +227,7 @@ static int clock_admit(rtid_clock *clock, rtid_observer *observer) {
 }
 
 RTID_API int rtid_clock_next(rtid_clock *clock, rtid_observer *observer) {
-    if (clock->rate == 0.0 && clock->queued == RTID_CLOCK_SURVEY && !clock->head) clock_find_rate(clock);
+    if (clock->queued == RTID_CLOCK_SURVEY && clock->rate == 0.0 && !clock->head) clock_find_rate(clock);
     for (;;) {
         if (clock->pending) {
             float early = (float)(clock->interval - clock->phase);
@@ -235,7 +247,8 @@ RTID_API int rtid_clock_next(rtid_clock *clock, rtid_observer *observer) {
             }
             clock->phase -= clock->interval, clock->pending = 0;
         }
-        if (clock->head >= clock->queued || clock->rate == 0.0 || !clock_admit(clock, observer)) return 0;
+        if (clock->head >= clock->queued || !clock_positive(clock->rate) || !clock_admit(clock, observer))
+            return 0;
     }
     clock->counts.ticks++;
     return 1;

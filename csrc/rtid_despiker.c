@@ -49,8 +49,10 @@ static int despiker_is_jump(const rtid_despiked *channel, float limit) {
     return least > far;
 }
 
-RTID_INLINE float despiker_bend(const double *window) {
-    return rtid_abs((float)((window[3] - window[4]) - (window[4] - window[5])));
+/* `before` is the stride into the tick before the middle one. */
+RTID_INLINE float despiker_bend(rtid_despiked *channel, double before) {
+    channel->stride = channel->window[3] - channel->window[4];
+    return rtid_abs((float)(channel->stride - before));
 }
 
 RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, const float *steps,
@@ -72,11 +74,13 @@ RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, con
         float floor = is_position      ? 4.0f * steps[i]
                       : despiker->seen ? 0.5f * (channel->high - channel->low)
                                        : 0.0f;
-        float limit = rtid_max(DESPIKER_FAR * channel->roughness, floor), bend = despiker_bend(window);
+        const double before = despiker->has_strides ? channel->stride : window[4] - window[5];
+        float limit = rtid_max(DESPIKER_FAR * channel->roughness, floor),
+              bend = despiker_bend(channel, before);
         if (bend > limit) {
             if (despiker_repair(window, limit)) {
                 if (settled && limit > 0.0f) rtid_report(observer, RTID_EVENT_SPIKE, i);
-                bend = despiker_bend(window);
+                bend = despiker_bend(channel, before);
             } else if (is_position && settled && limit > 0.0f && despiker_is_jump(channel, limit)) {
                 rtid_report(observer, RTID_EVENT_JUMP, i);
                 despiker->jumped = 1;
@@ -89,6 +93,7 @@ RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, con
         channel->high = despiker->seen ? rtid_max(channel->high, value) : value;
         despiker->clean[i] = window[3];
     }
+    despiker->has_strides = ready;
     if (ready)
         despiker->seen += despiker->seen < DESPIKER_MEMORY;
     else
@@ -98,6 +103,7 @@ RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, con
 }
 
 RTID_API void rtid_despiker_walk(rtid_despiker *despiker, rtid_walker *walker) {
+    despiker->has_strides = 0; /* the walk may load other windows */
     rtid_walk_int(walker, "despiker_filled", RTID_RUNNING, &despiker->filled, 0, RTID_DESPIKER_WINDOW - 1);
     rtid_walk_int(walker, "despiker_seen", RTID_RUNNING, &despiker->seen, 0, DESPIKER_MEMORY);
     for (int i = 0; i < despiker->channels; i++) {

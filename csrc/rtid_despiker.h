@@ -13,7 +13,8 @@
 
 typedef struct {
     double window[RTID_DESPIKER_WINDOW]; /* newest first */
-    float roughness;                     /* the mean size of a second difference */
+    double stride;   /* into the middle tick: kept, since a double is slow to subtract on a microcontroller */
+    float roughness; /* the mean size of a second difference */
     float low, high;
 } rtid_despiked;
 
@@ -22,6 +23,7 @@ typedef struct {
     int32_t filled, seen;
     rtid_despiked *each;
     double *clean;
+    int has_strides;
     int jumped; /* a position stepped, as no mass can */
 } rtid_despiker;
 

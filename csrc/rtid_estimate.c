@@ -14,8 +14,10 @@
 #define ESTIMATE_SMALL 0.01f
 
 RTID_API void rtid_estimate_place(rtid_physical *model, rtid_arena *arena) {
+    arena->use = RTID_RESULT_SCRATCH;
     rtid_rls_place(&model->joined, model->config->parameters, 1, arena);
     model->work = rtid_take_floats(arena, model->joined.stride);
+    arena->use = RTID_CHANGING;
 }
 
 static float estimate_freedom(const rtid_band_fit *fit) { return fit->count - (float)fit->rls.terms; }

@@ -23,24 +23,38 @@ RTID_PRIVATE void rtid_filter_design(rtid_filter *filter, float cutoff) {
     }
 }
 
+/* An export without vector instructions goes channel by channel, and so spends nothing on padding. */
+#if RTID_GIVEN_BLOCKS && !defined(RTID_WIDE)
+#define FILTER_STEP 1
+#define filter_get(from) v8_all(*(from))
+#define filter_put(to, a) (*(to) = (a).lane[0])
+#else
+#define FILTER_STEP 8
+#define filter_get v8_load
+#define filter_put v8_store
+#endif
+
 RTID_INLINE v8 filter_section(const float *gains, float *band_state, float *low_state, v8 input) {
-    v8 band = v8_load(band_state), low = v8_load(low_state), rest = v8_sub(input, low);
+    v8 band = filter_get(band_state), low = filter_get(low_state), rest = v8_sub(input, low);
     v8 new_band = v8_add_product(v8_mul(v8_all(gains[0]), band), v8_all(gains[1]), rest);
     v8 rise = v8_add_product(v8_mul(v8_all(gains[1]), band), v8_all(gains[2]), rest),
        output = v8_add(low, rise);
-    v8_store(band_state, v8_flush(v8_sub(v8_add(new_band, new_band), band), 1e-22f));
-    v8_store(low_state, v8_flush(v8_add(output, rise), 1e-22f));
+    filter_put(band_state, v8_flush(v8_sub(v8_add(new_band, new_band), band), 1e-22f));
+    filter_put(low_state, v8_flush(v8_add(output, rise), 1e-22f));
     return output;
 }
 
-/* `states` holds four rows of `padded` floats. */
-RTID_INLINE void rtid_filter_run(const rtid_filter *filter, float *states, const float *input, float *output,
-                                 int padded) {
-    for (int i = 0; i < padded; i += 8) {
+/* `states` holds four padded rows, and the padding of `input` is zero. */
+RTID_INLINE void rtid_filter_run(const rtid_filter *given, float *states, const float *input, float *output,
+                                 int channels) {
+    const rtid_filter held = *given, *filter = FILTER_STEP == 1 ? &held : given;
+    const int padded = RTID_PADDED(channels);
+    if (FILTER_STEP == 1) v8_store(output + padded - 8, v8_all(0.0f));
+    for (int i = 0; i < channels; i += FILTER_STEP) {
         float *state = states + i;
-        v8 half_way = filter_section(filter->gains[0], state, state + padded, v8_load(input + i));
-        v8_store(output + i,
-                 filter_section(filter->gains[1], state + 2 * padded, state + 3 * padded, half_way));
+        v8 half_way = filter_section(filter->gains[0], state, state + padded, filter_get(input + i));
+        filter_put(output + i,
+                   filter_section(filter->gains[1], state + 2 * padded, state + 3 * padded, half_way));
     }
 }
 

@@ -12,7 +12,7 @@ RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_iden
     identifier->model = identifier->kind->place(config->model, arena);
 }
 
-static void identifier_start(rtid_identifier *identifier) {
+RTID_API void rtid_identifier_start(rtid_identifier *identifier) {
     identifier->clock.config.rate = identifier->clock.rate;
     identifier->kind->start(identifier);
     identifier->started = 1;
@@ -23,14 +23,14 @@ RTID_API void rtid_identifier_reset(rtid_identifier *identifier) {
     identifier->free_run = 0;
     rtid_identifier_freeze(identifier, 0);
     identifier->kind->reset(identifier);
-    if (identifier->clock.rate > 0.0) identifier_start(identifier);
+    if (identifier->clock.rate > 0.0) rtid_identifier_start(identifier);
 }
 
 static void identifier_take_ticks(rtid_identifier *identifier) {
     rtid_clock *clock = &identifier->clock;
     rtid_observer *observer = &identifier->observer;
     while (rtid_clock_next(clock, observer)) {
-        if (!identifier->started) identifier_start(identifier);
+        if (!identifier->started) rtid_identifier_start(identifier);
         if (observer->tick) observer->tick(observer, clock->row, clock->starts_run);
         identifier->kind->tick(identifier);
     }

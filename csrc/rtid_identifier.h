@@ -42,6 +42,9 @@ RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_iden
 /* Forgets everything but the rate. Call it once after placing. */
 RTID_API void rtid_identifier_reset(rtid_identifier *identifier);
 
+/* Derives what depends on the rate. Resetting does so, or else the first tick. */
+RTID_API void rtid_identifier_start(rtid_identifier *identifier);
+
 /* `time` is in seconds, or null. Returns 0 for a row that is not finite, which is only counted. */
 RTID_API int rtid_identifier_update(rtid_identifier *identifier, const double *time, const double *channels);
 

@@ -2,6 +2,12 @@
 
 #include "rtid_layer.h"
 
+#ifdef RTID_FIXED_SHAPE
+#define MLP_SHAPE(net) ((void)(net), &RTID_FIXED_SHAPE)
+#else
+#define MLP_SHAPE(net) (&(net)->shape)
+#endif
+
 /* Where the output layer starts, and how one output neuron's row is laid out. */
 typedef struct {
     float *weights, *input, *input_delta;
@@ -10,9 +16,10 @@ typedef struct {
 } mlp_head;
 
 RTID_INLINE mlp_head mlp_head_at(const rtid_mlp *net, int weights_at, int activity_at) {
-    const rtid_mlp_shape *shape = &net->shape;
+    const rtid_mlp_shape *shape = MLP_SHAPE(net);
     mlp_head head;
     head.weights = net->weights + weights_at;
+    LAYER_REBASE(head.weights);
     head.input = net->activity + activity_at;
     head.input_delta = net->deltas + activity_at;
     head.inputs = shape->sizes[shape->layers - 2];
@@ -24,10 +31,11 @@ RTID_INLINE mlp_head mlp_head_at(const rtid_mlp *net, int weights_at, int activi
     return head;
 }
 
-static mlp_head mlp_find_head(const rtid_mlp *net) {
-    const int32_t *sizes = net->shape.sizes;
+RTID_INLINE mlp_head mlp_find_head(const rtid_mlp *net) {
+    const int32_t *sizes = MLP_SHAPE(net)->sizes;
     int weights_at = 0, activity_at = 0;
-    for (int l = 1; l < net->shape.layers - 1; l++) {
+    LAYER_UNROLL
+    for (int l = 1; l < MLP_SHAPE(net)->layers - 1; l++) {
         weights_at += (sizes[l - 1] + 1) * RTID_PADDED(sizes[l]);
         activity_at += RTID_PADDED(sizes[l - 1]);
     }
@@ -48,17 +56,18 @@ RTID_API void rtid_mlp_place(rtid_mlp *net, const rtid_mlp_shape *shape, rtid_ar
     net->weights = rtid_take_floats(arena, padded);
     net->activity = rtid_take_floats(arena, neurons);
     net->deltas = rtid_take_floats(arena, neurons);
-    net->output = rtid_take_floats(arena, sizes[last]);
-    net->output_delta = rtid_take_floats(arena, sizes[last]);
+    int outputs = shape->output_unit == RTID_LINEAR ? sizes[last] : RTID_PADDED(sizes[last]);
+    net->output = RTID_TAKE(arena, float, outputs);
+    net->output_delta = RTID_TAKE(arena, float, outputs);
 }
 
 RTID_API void rtid_mlp_randomize(rtid_mlp *net, uint32_t *random) {
-    const int32_t *sizes = net->shape.sizes;
+    const int32_t *sizes = MLP_SHAPE(net)->sizes;
     float *row = net->weights;
     mlp_head head = mlp_find_head(net);
-    for (int l = 1; l < net->shape.layers - 1; l++) {
+    for (int l = 1; l < MLP_SHAPE(net)->layers - 1; l++) {
         /* Inputs of about unit size then reach the bend of each unit, whatever its slope. */
-        float spread = rtid_sqrt(3.0f / (float)(sizes[l - 1] + 1)) / net->shape.slope;
+        float spread = rtid_sqrt(3.0f / (float)(sizes[l - 1] + 1)) / MLP_SHAPE(net)->slope;
         for (int i = 0; i <= sizes[l - 1]; i++, row += RTID_PADDED(sizes[l]))
             for (int j = 0; j < sizes[l]; j++) row[j] = spread * rtid_random_signed(random);
     }
@@ -89,15 +98,28 @@ RTID_INLINE void mlp_forward_block(const rtid_mlp *net, const float *weights, co
     v8 sums[LAYER_BLOCK];
     layer_sums(weights + first, RTID_PADDED(neurons), input, inputs, width, sums);
     for (int j = 0; j < width; j++)
-        v8_store(output + first + 8 * j,
-                 mlp_activate(sums[j], net->shape.hidden_unit, net->shape.slope, neurons - first - 8 * j));
+        layer_store(output + first + 8 * j,
+                    LAYER_FIXED ? sums[j]
+                                : mlp_activate(sums[j], MLP_SHAPE(net)->hidden_unit, MLP_SHAPE(net)->slope,
+                                               neurons - first - 8 * j),
+                    neurons - first - 8 * j);
+}
+
+#if LAYER_FIXED
+__attribute__((noinline))
+#endif
+RTID_PRIVATE void mlp_activate_each(const rtid_mlp *net, float *sums, int neurons) {
+    for (int j = 0; j < neurons; j += LAYER_STEP)
+        layer_put(sums + j, mlp_activate(layer_get(sums + j), MLP_SHAPE(net)->hidden_unit,
+                                         MLP_SHAPE(net)->slope, neurons - j));
 }
 
 RTID_INLINE mlp_head mlp_forward(rtid_mlp *net, const float *input) {
-    const int32_t *sizes = net->shape.sizes;
+    const int32_t *sizes = MLP_SHAPE(net)->sizes;
     int weights_at = 0, activity_at = 0;
     for (int i = 0; i < sizes[0]; i++) net->activity[i] = rtid_flush(input[i], RTID_TINY);
-    for (int l = 1; l < net->shape.layers - 1; l++) {
+    LAYER_UNROLL
+    for (int l = 1; l < MLP_SHAPE(net)->layers - 1; l++) {
         const float *weights = net->weights + weights_at, *from = net->activity + activity_at;
         int inputs = sizes[l - 1], neurons = sizes[l], padded = RTID_PADDED(neurons), first = 0;
         activity_at += RTID_PADDED(inputs);
@@ -113,8 +135,10 @@ RTID_INLINE mlp_head mlp_forward(rtid_mlp *net, const float *input) {
         else if (padded - first == 8)
             mlp_forward_block(net, weights, from, inputs, neurons, first, 1, to);
 #else
+        LAYER_UNROLL
         for (; first < padded; first += 8)
             mlp_forward_block(net, weights, from, inputs, neurons, first, 1, to);
+        if (LAYER_FIXED) mlp_activate_each(net, to, neurons);
 #endif
     }
     mlp_head head = mlp_head_at(net, weights_at, activity_at);
@@ -124,31 +148,39 @@ RTID_INLINE mlp_head mlp_forward(rtid_mlp *net, const float *input) {
         if (head.bypassed) rest += rtid_dot(row + head.bypass_at, net->activity, RTID_PADDED(head.bypassed));
         net->output[o] = rtid_dot(row, head.input, head.bypass_at) + rest;
     }
-    if (net->shape.output_unit != RTID_LINEAR)
+    if (MLP_SHAPE(net)->output_unit != RTID_LINEAR)
         for (int o = 0; o < head.outputs; o += 8)
-            v8_store(net->output + o,
-                     mlp_activate(v8_load(net->output + o), net->shape.output_unit, net->shape.slope, 8));
+            v8_store(net->output + o, mlp_activate(v8_load(net->output + o), MLP_SHAPE(net)->output_unit,
+                                                   MLP_SHAPE(net)->slope, 8));
     return head;
+}
+
+RTID_INLINE void mlp_sweep(float *weights, const float *input, int inputs, const float *delta, int neurons,
+                           int jobs, float *back) {
+    if (LAYER_FIXED)
+        layer_sweep_held(weights, input, inputs, delta, neurons, jobs, back);
+    else
+        layer_sweep(weights, input, inputs, delta, RTID_PADDED(neurons) / 8, jobs, back);
 }
 
 /* Carries net->output_delta back to every hidden layer, and with LAYER_LEARN applies it too. */
 RTID_INLINE void mlp_backward(rtid_mlp *net, mlp_head head, int learn) {
-    const rtid_mlp_shape *shape = &net->shape;
+    const rtid_mlp_shape *shape = MLP_SHAPE(net);
     float *weights = head.weights, *activity = head.input, *delta = head.input_delta;
     if (shape->output_unit != RTID_LINEAR)
         for (int o = 0; o < head.outputs; o += 8)
             v8_store(net->output_delta + o,
                      v8_mul(v8_load(net->output_delta + o),
                             mlp_derivative(v8_load(net->output + o), shape->output_unit, shape->slope)));
-    for (int j = 0; j < head.bypass_at; j += 8) {
-        v8 back = v8_all(0.0f), y = v8_load(activity + j);
+    for (int j = 0; j < head.inputs; j += LAYER_STEP) {
+        v8 back = v8_all(0.0f), y = layer_get(activity + j);
         for (int o = 0; o < head.outputs; o++) {
             float *at = weights + o * head.stride + j;
-            v8 weight = v8_load(at), d = v8_all(net->output_delta[o]);
+            v8 weight = layer_get(at), d = v8_all(net->output_delta[o]);
             back = o ? v8_add_product(back, weight, d) : v8_mul(weight, d);
-            if (learn) v8_store(at, v8_add_product(weight, y, d));
+            if (learn) layer_put(at, v8_add_product(weight, y, d));
         }
-        v8_store(delta + j, v8_mul(back, mlp_derivative(y, shape->hidden_unit, shape->slope)));
+        layer_put(delta + j, v8_mul(back, mlp_derivative(y, shape->hidden_unit, shape->slope)));
     }
     for (int o = 0; learn && o < head.outputs; o++) {
         float *row = weights + o * head.stride;
@@ -156,19 +188,21 @@ RTID_INLINE void mlp_backward(rtid_mlp *net, mlp_head head, int learn) {
                         RTID_PADDED(head.bypassed));
         row[head.bias_at] += net->output_delta[o];
     }
+    LAYER_UNROLL
     for (int l = shape->layers - 2; l >= 1; l--) {
-        int inputs = shape->sizes[l - 1], width = RTID_PADDED(shape->sizes[l]) / 8;
+        int inputs = shape->sizes[l - 1], neurons = shape->sizes[l];
         float *back = delta - RTID_PADDED(inputs);
-        weights -= (inputs + 1) * 8 * width;
+        weights -= (inputs + 1) * RTID_PADDED(neurons);
         activity -= RTID_PADDED(inputs);
         if (l == 1) {
-            if (learn) layer_sweep(weights, activity, inputs, delta, width, LAYER_LEARN, back);
+            if (learn) mlp_sweep(weights, activity, inputs, delta, neurons, LAYER_LEARN, back);
             break;
         }
-        layer_sweep(weights, activity, inputs, delta, width, learn | LAYER_PASS_BACK, back);
-        for (int j = 0; j < inputs; j += 8)
-            v8_store(back + j, v8_mul(v8_load(back + j), mlp_derivative(v8_load(activity + j),
-                                                                        shape->hidden_unit, shape->slope)));
+        mlp_sweep(weights, activity, inputs, delta, neurons, learn | LAYER_PASS_BACK, back);
+        for (int j = 0; j < inputs; j += LAYER_STEP)
+            layer_put(back + j,
+                      v8_mul(layer_get(back + j),
+                             mlp_derivative(layer_get(activity + j), shape->hidden_unit, shape->slope)));
         delta = back;
     }
 }
@@ -176,11 +210,12 @@ RTID_INLINE void mlp_backward(rtid_mlp *net, mlp_head head, int learn) {
 RTID_API void rtid_mlp_forward(rtid_mlp *net, const float *input) { mlp_forward(net, input); }
 
 RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *target, float step) {
-    const int32_t *sizes = net->shape.sizes;
+    const int32_t *sizes = MLP_SHAPE(net)->sizes;
     float squared = 0.0f;
-    if (!rtid_all_usable(input, sizes[0]) || !rtid_all_usable(target, sizes[net->shape.layers - 1]))
+    if (!rtid_all_usable(input, sizes[0]) || !rtid_all_usable(target, sizes[MLP_SHAPE(net)->layers - 1]))
         return RTID_BAD_SAMPLE;
-    mlp_head head = mlp_forward(net, input);
+    if (LAYER_FIXED) rtid_mlp_forward(net, input); /* one copy of it is flash enough */
+    mlp_head head = LAYER_FIXED ? mlp_find_head(net) : mlp_forward(net, input);
     for (int o = 0; o < head.outputs; o++) {
         float error = target[o] - net->output[o];
         if (rtid_abs(error) < RTID_TINY) error = 0.0f;
@@ -199,12 +234,12 @@ RTID_API void rtid_mlp_correct(rtid_mlp *net, const float *steps) {
 }
 
 RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed) {
-    const int32_t *sizes = net->shape.sizes;
+    const int32_t *sizes = MLP_SHAPE(net)->sizes;
     const float *activity = net->activity, *delta = net->deltas;
     mlp_head head = mlp_find_head(net);
     rtid_copy(net->output_delta, blend, head.outputs);
     mlp_backward(net, head, 0);
-    for (int l = 1; l < net->shape.layers - 1; l++) {
+    for (int l = 1; l < MLP_SHAPE(net)->layers - 1; l++) {
         delta += RTID_PADDED(sizes[l - 1]);
         for (int i = 0; i < sizes[l - 1]; i++) packed = layer_pack(packed, activity[i], delta, sizes[l]);
         packed = layer_pack(packed, 1.0f, delta, sizes[l]);
@@ -219,10 +254,10 @@ RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed
 }
 
 RTID_API void rtid_mlp_add(rtid_mlp *net, float scale, const float *packed) {
-    const int32_t *sizes = net->shape.sizes;
+    const int32_t *sizes = MLP_SHAPE(net)->sizes;
     float *row = net->weights;
     mlp_head head = mlp_find_head(net);
-    for (int l = 1; l < net->shape.layers - 1; l++)
+    for (int l = 1; l < MLP_SHAPE(net)->layers - 1; l++)
         for (int i = 0; i <= sizes[l - 1]; i++, row += RTID_PADDED(sizes[l]))
             packed = layer_add_packed(row, scale, packed, sizes[l]);
     for (int o = 0; o < head.outputs; o++, row += head.stride) {
@@ -233,10 +268,10 @@ RTID_API void rtid_mlp_add(rtid_mlp *net, float scale, const float *packed) {
 }
 
 RTID_API void rtid_mlp_walk(rtid_mlp *net, rtid_walker *walker) {
-    const int32_t *sizes = net->shape.sizes;
+    const int32_t *sizes = MLP_SHAPE(net)->sizes;
     float *row = net->weights;
     mlp_head head = mlp_find_head(net);
-    for (int l = 1; l < net->shape.layers - 1; l++)
+    for (int l = 1; l < MLP_SHAPE(net)->layers - 1; l++)
         for (int i = 0; i <= sizes[l - 1]; i++, row += RTID_PADDED(sizes[l]))
             rtid_walk_floats(walker, "weights", RTID_LASTING, row, sizes[l]);
     for (int o = 0; o < head.outputs; o++, row += head.stride) {

@@ -5,6 +5,7 @@
 #define MOTION_WIDEST 10
 #define MOTION_SPAN RTID_PADDED(2 * MOTION_WIDEST + 1)
 #define MOTION_LENGTH RTID_PADDED(6 * MOTION_WIDEST)
+#define MOTION_SLACK 3
 #define MOTION_CREEP 0.04f /* of its usual speed: slower than this, an axis sticks */
 #define MOTION_MEMORY 2048
 #define MOTION_LONG_STILL 100000
@@ -12,15 +13,17 @@
 RTID_API void rtid_motion_place(rtid_motion *motion, int axes, int from_velocity, rtid_arena *arena) {
     motion->axes = axes;
     motion->from_velocity = from_velocity;
-    motion->span = motion->length = 0;
+    motion->span = motion->length = motion->slack = 0;
+    arena->use = RTID_CONSTANT;
     motion->window = rtid_take_floats(arena, MOTION_SPAN);
     motion->reach = rtid_take_floats(arena, MOTION_LENGTH);
+    arena->use = RTID_CHANGING;
     motion->each = RTID_TAKE(arena, rtid_axis_motion, axes);
     for (int a = 0; a < axes; a++) {
         rtid_axis_motion measured, *axis = motion->each ? &motion->each[a] : &measured;
-        axis->moves = rtid_take_floats(arena, MOTION_LENGTH);
-        axis->inputs = rtid_take_floats(arena, MOTION_LENGTH);
-        axis->directions = rtid_take_floats(arena, MOTION_SPAN);
+        axis->moves = RTID_TAKE(arena, float, MOTION_LENGTH + MOTION_SLACK);
+        axis->inputs = RTID_TAKE(arena, float, MOTION_LENGTH + MOTION_SLACK);
+        axis->directions = RTID_TAKE(arena, float, MOTION_SPAN + MOTION_SLACK);
     }
 }
 
@@ -53,6 +56,7 @@ RTID_API void rtid_motion_start(rtid_motion *motion, double rate, float bandwidt
     motion->ahead = 3 * half;
     motion->span = RTID_PADDED(2 * half + 1);
     motion->length = RTID_PADDED(rtid_more(2 * motion->ahead, motion->ahead + motion->span));
+    if (RTID_GIVEN_BLOCKS) return;
     /* A parabola: of all windows this wide, it gives the least noisy velocity. */
     for (int j = 0; j < MOTION_SPAN; j++)
         total += motion->window[j] = j <= 2 * half ? (float)((j + 1) * (2 * half + 1 - j)) : 0.0f;
@@ -62,6 +66,17 @@ RTID_API void rtid_motion_start(rtid_motion *motion, double rate, float bandwidt
         motion->reach[motion->ahead + j] = (tail += motion->window[j]) / total;
         motion->window[j] /= total;
     }
+}
+
+/* A history grows down into its slack, and is moved back up only when that has run out. */
+RTID_INLINE void motion_remember(const rtid_motion *motion, float **history, int padded, float newest) {
+    float *start = *history;
+    if (!motion->slack) {
+        for (int i = padded - 8; i >= 0; i -= 8) v8_store(start + i + MOTION_SLACK, v8_load(start + i));
+        start += MOTION_SLACK;
+    }
+    *--start = newest;
+    *history = start;
 }
 
 /* The sign of the narrowest central difference that clears the dead band, or else of the widest. */
@@ -109,10 +124,10 @@ static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, fl
     }
     float dead_band = rtid_max(1.25f * step, 1.6f * axis->noise);
     motion_judge(motion, axis, dead_band);
-    rtid_shift_in(axis->directions, span, motion_direction(moves, ahead, dead_band, step));
+    motion_remember(motion, &axis->directions, span, motion_direction(moves, ahead, dead_band, step));
 
     float move = rtid_dot(window, moves + ahead, span), input = rtid_dot(window, axis->inputs + ahead, span);
-    double position = axis->position - (double)rtid_dot(motion->reach, moves, motion->length);
+    double position = axis->position - (double)rtid_dot(motion->reach, moves, RTID_PADDED(ahead + span));
     signals[RTID_Q] = (float)position;
     signals[RTID_TURNED] =
         rtid_abs(signals[RTID_Q]) < RTID_PI ? signals[RTID_Q] : (float)rtid_within_turn(position);
@@ -151,13 +166,14 @@ RTID_API int rtid_motion_push(rtid_motion *motion, const double *tick, const flo
         axis->position_sum = motion->summed > 1 ? axis->position_sum + tick[a] : tick[a];
         axis->input_sum += (float)tick[motion->axes + a];
         if (!complete) continue;
-        rtid_shift_in(axis->moves, motion->length, motion_move(motion, axis));
-        rtid_shift_in(axis->inputs, motion->length,
-                      rtid_flush(axis->input_sum / (float)motion->decimation, 1e-20f));
+        motion_remember(motion, &axis->moves, motion->length, motion_move(motion, axis));
+        motion_remember(motion, &axis->inputs, motion->length,
+                        rtid_flush(axis->input_sum / (float)motion->decimation, 1e-20f));
         axis->input_sum = 0.0f;
         motion_advance(motion, axis, motion->from_velocity ? 0.0f : steps[a], signals + a * RTID_SIGNALS);
     }
     if (!complete) return 0;
+    motion->slack = (motion->slack ? motion->slack : MOTION_SLACK) - 1;
     motion->summed = 0;
     motion->seen += motion->filled > 3 && motion->seen < MOTION_MEMORY;
     if (motion->filled >= needed) return 1;

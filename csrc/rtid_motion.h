@@ -29,6 +29,7 @@ typedef struct {
     int axes, from_velocity;
     int decimation, half, ahead; /* `half` of the window; how far `ahead` of it a direction is sought */
     int span, length;            /* of the window and of the history, padded */
+    int slack;                   /* free floats below each history */
     float rate;                  /* after decimation */
     float *window, *reach;
     rtid_axis_motion *each;

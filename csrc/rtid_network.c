@@ -8,7 +8,7 @@ RTID_API void rtid_network_place(rtid_network *network, const rtid_network_confi
                                  rtid_arena *arena) {
     rtid_mlp_place(&network->mlp, &config->shape, arena);
     rtid_optimizer_place(&network->optimizer, &config->optimizer, network->mlp.weight_count, arena);
-    network->errors = rtid_take_floats(arena, network_outputs(network));
+    network->errors = RTID_TAKE(arena, float, network_outputs(network));
     network->noises = RTID_TAKE(arena, rtid_noise, network_outputs(network));
     network->seed = config->seed;
 }
@@ -33,7 +33,7 @@ static void network_set_priors(rtid_network *network) {
 RTID_API void rtid_network_reset(rtid_network *network) {
     uint32_t seed = network->seed, random = rtid_random(&seed);
     rtid_mlp_randomize(&network->mlp, &random);
-    if (network->optimizer.ekf.weights) network_set_priors(network);
+    if (rtid_optimizer_kind(&network->optimizer) == RTID_EKF) network_set_priors(network);
     rtid_optimizer_reset(&network->optimizer);
     for (int o = 0; o < network_outputs(network); o++)
         network->noises[o].variance = RTID_FIRST_VARIANCE, network->noises[o].trust = 1.0f;
@@ -75,7 +75,7 @@ static void network_descend(rtid_network *network, const float *target, const rt
 static void network_correct(void *learner, const float *input, const float *target,
                             const rtid_noise *noises) {
     rtid_network *network = (rtid_network *)learner;
-    if (network->optimizer.config.kind == RTID_EKF)
+    if (rtid_optimizer_kind(&network->optimizer) == RTID_EKF)
         network_filter(network, input, target, noises);
     else
         network_descend(network, target, noises);
@@ -93,7 +93,7 @@ static float network_update_by_gradient(rtid_network *network, const float *inpu
     for (int o = 0; o < outputs; o++) {
         float error = rtid_flush(target[o] - mlp->output[o], RTID_TINY);
         squared += error * error;
-        if (network->optimizer.config.kind == RTID_EKF) rtid_noise_add(&network->noises[o], error);
+        if (rtid_optimizer_kind(&network->optimizer) == RTID_EKF) rtid_noise_add(&network->noises[o], error);
     }
     network_correct(network, input, target, network->noises);
     return squared;
@@ -110,7 +110,7 @@ RTID_API float rtid_network_update(rtid_network *network, const float *input, co
 RTID_API void rtid_network_walk(rtid_network *network, rtid_walker *walker) {
     rtid_mlp_walk(&network->mlp, walker);
     rtid_optimizer_walk(&network->optimizer, walker);
-    for (int o = 0; network->optimizer.config.kind == RTID_EKF && o < network_outputs(network); o++)
+    for (int o = 0; rtid_optimizer_kind(&network->optimizer) == RTID_EKF && o < network_outputs(network); o++)
         rtid_walk_floats(walker, "error_variance", RTID_LEARNED, &network->noises[o].variance, 1);
 }
 
@@ -132,7 +132,7 @@ static void network_walk(void *learner, rtid_walker *walker) {
 }
 
 RTID_API const rtid_learner_kind *rtid_network_kind(void) {
-    static const rtid_learner_kind kind = {network_place, network_reset, network_predict, network_correct,
-                                           network_walk};
+    static const rtid_learner_kind kind = {network_place, RTID_IF_LEARNING(network_reset), network_predict,
+                                           RTID_IF_LEARNING(network_correct), network_walk};
     return &kind;
 }

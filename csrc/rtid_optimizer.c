@@ -8,7 +8,8 @@
 RTID_API void rtid_optimizer_place(rtid_optimizer *optimizer, const rtid_optimizer_config *config,
                                    int weights, rtid_arena *arena) {
     optimizer->config = *config;
-    int room = rtid_optimizer_is_plain(optimizer) ? 0 : RTID_PADDED(weights) + 8, kind = config->kind;
+    int room = rtid_optimizer_is_plain(optimizer) ? 0 : RTID_PADDED(weights) + 8,
+        kind = rtid_optimizer_kind(optimizer);
     optimizer->weights = room && kind != RTID_EKF ? weights : 0;
     optimizer->gradient = rtid_take_floats(arena, room);
     optimizer->velocity = rtid_take_floats(arena, kind == RTID_EKF ? 0 : room);
@@ -21,8 +22,8 @@ RTID_API void rtid_optimizer_reset(rtid_optimizer *optimizer) {
     optimizer->updates = 0;
     optimizer->fading[0] = optimizer->fading[1] = 1.0f;
     rtid_fill(optimizer->velocity, 0.0f, optimizer->weights);
-    if (optimizer->config.kind == RTID_ADAM) rtid_fill(optimizer->energy, 0.0f, optimizer->weights);
-    rtid_ekf_reset(&optimizer->ekf);
+    if (rtid_optimizer_kind(optimizer) == RTID_ADAM) rtid_fill(optimizer->energy, 0.0f, optimizer->weights);
+    if (rtid_optimizer_kind(optimizer) == RTID_EKF) rtid_ekf_reset(&optimizer->ekf);
 }
 
 static const float *optimizer_adam(rtid_optimizer *optimizer) {
@@ -48,7 +49,7 @@ static const float *optimizer_adam(rtid_optimizer *optimizer) {
 }
 
 RTID_API const float *rtid_optimizer_descend(rtid_optimizer *optimizer) {
-    if (optimizer->config.kind == RTID_ADAM) return optimizer_adam(optimizer);
+    if (rtid_optimizer_kind(optimizer) == RTID_ADAM) return optimizer_adam(optimizer);
     v8 step = v8_all(rtid_optimizer_step(optimizer)), momentum = v8_all(optimizer->config.momentum);
     for (int i = 0; i < optimizer->weights; i += 8) {
         v8 kept = v8_mul(momentum, v8_load(optimizer->velocity + i));
@@ -71,9 +72,9 @@ RTID_API const float *rtid_optimizer_measure(rtid_optimizer *optimizer, float er
 RTID_API void rtid_optimizer_walk(rtid_optimizer *optimizer, rtid_walker *walker) {
     rtid_walk_int(walker, "updates", RTID_LEARNED, &optimizer->updates, 0, INT32_MAX);
     rtid_walk_floats(walker, "velocity", RTID_LEARNED, optimizer->velocity, optimizer->weights);
-    if (optimizer->config.kind == RTID_ADAM) {
+    if (rtid_optimizer_kind(optimizer) == RTID_ADAM) {
         rtid_walk_floats(walker, "energy", RTID_LEARNED, optimizer->energy, optimizer->weights);
         rtid_walk_floats(walker, "fading", RTID_LEARNED, optimizer->fading, 2);
     }
-    rtid_ekf_walk(&optimizer->ekf, walker);
+    if (rtid_optimizer_kind(optimizer) == RTID_EKF) rtid_ekf_walk(&optimizer->ekf, walker);
 }

@@ -39,10 +39,16 @@ RTID_API const float *rtid_optimizer_measure(rtid_optimizer *optimizer, float er
 
 RTID_API void rtid_optimizer_walk(rtid_optimizer *optimizer, rtid_walker *walker);
 
-/* Plain descent keeps no state, so a network can apply it in its backward sweep. */
-RTID_INLINE int rtid_optimizer_is_plain(const rtid_optimizer *optimizer) {
-    return optimizer->config.kind == RTID_SGD && optimizer->config.momentum == 0.0f;
-}
+/* Plain descent keeps no state, so a network can apply it in its backward sweep. An export names its
+ * optimizer at compile time, which leaves the others out. */
+#ifdef RTID_ONLY_OPTIMIZER
+#define rtid_optimizer_kind(optimizer) ((void)(optimizer), RTID_ONLY_OPTIMIZER)
+#define rtid_optimizer_is_plain(optimizer) ((void)(optimizer), RTID_ONLY_PLAIN)
+#else
+#define rtid_optimizer_kind(optimizer) ((optimizer)->config.kind)
+#define rtid_optimizer_is_plain(optimizer)                                                                   \
+    ((optimizer)->config.kind == RTID_SGD && (optimizer)->config.momentum == 0.0f)
+#endif
 
 RTID_INLINE float rtid_optimizer_step(const rtid_optimizer *optimizer) {
     const rtid_optimizer_config *config = &optimizer->config;

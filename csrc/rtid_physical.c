@@ -6,13 +6,24 @@
 #define PHYSICAL_LONGEST 1e6f /* rows; beyond this many, float32 cannot add another */
 #define PHYSICAL_HEALTHY_FLOOR 0.015f
 
+RTID_API void rtid_physical_place_scratch(rtid_physical *model, rtid_arena *arena) {
+    const rtid_physical_config *config = model->config;
+    arena->use = RTID_UPDATE_SCRATCH;
+    model->registers = rtid_take_floats(arena, rtid_terms_registers(&config->program));
+    model->row = rtid_take_floats(arena, model->widest);
+    model->filtered = rtid_take_floats(arena, model->widest);
+    model->shown = rtid_take_floats(arena, 2 * config->axes);
+    arena->use = RTID_CHANGING;
+    if (model->registers) rtid_terms_start(&config->program, model->registers);
+}
+
 static void *physical_place(const void *configuration, rtid_arena *arena) {
     const rtid_physical_config *config = (const rtid_physical_config *)configuration;
     const int32_t *layout = config->layout;
     rtid_physical measured, *placed = RTID_TAKE(arena, rtid_physical, 1),
                             *model = placed ? placed : &measured;
-    int widest = 0;
     model->config = config;
+    model->widest = 0;
     model->band_count = config->bandwidth > 0.0f ? 1 : RTID_BANDS;
     rtid_despiker_place(&model->despiker, 2 * config->axes, config->from_velocity ? 0 : config->axes, arena);
     rtid_motion_place(&model->motion, config->axes, config->from_velocity, arena);
@@ -29,13 +40,12 @@ static void *physical_place(const void *configuration, rtid_arena *arena) {
             rtid_rls_place(&fit->rls, terms, 2, arena);
             fit->filter_states = rtid_take_floats(arena, RTID_FILTER_STATES * width);
         }
-        widest = rtid_more(widest, width);
+        model->widest = rtid_more(model->widest, width);
         layout += 2 * terms + 3;
     }
-    model->registers = rtid_take_floats(arena, rtid_terms_registers(&config->program));
-    model->row = rtid_take_floats(arena, widest);
-    model->filtered = rtid_take_floats(arena, widest);
-    model->shown = rtid_take_floats(arena, 2 * config->axes);
+    rtid_physical_place_scratch(model, arena);
+    /* An export is frozen or not for good, so nothing writes to these there. */
+    arena->use = RTID_CONSTANT;
     model->prior = rtid_take_floats(arena, 2 * config->parameters);
     model->frozen_values = rtid_take_floats(arena, 2 * config->parameters);
     model->frozen_spans = rtid_take_floats(arena, config->axes);
@@ -56,10 +66,9 @@ static void physical_new_run(rtid_physical *model) {
 
 static void physical_reset(rtid_identifier *identifier) {
     rtid_physical *model = (rtid_physical *)identifier->model;
-    rtid_terms_start(&model->config->program, model->registers);
     rtid_despiker_reset(&model->despiker);
     rtid_motion_reset(&model->motion);
-    rtid_fill(model->prior, 0.0f, 2 * model->config->parameters);
+    if (!RTID_GIVEN_BLOCKS) rtid_fill(model->prior, 0.0f, 2 * model->config->parameters);
     model->phase = model->undefined = 0;
     for (int a = 0; a < model->config->axes; a++)
         for (int b = 0; b < model->band_count; b++) {
@@ -91,9 +100,12 @@ static float physical_predict(const rtid_equation *equation, const float *values
 
 static int physical_gather(const rtid_physical *model, const rtid_equation *equation, float scale) {
     int columns = equation->terms + 2, stride = equation->fits[0].rls.stride;
-    for (int i = 0; i < columns; i++) model->row[i] = scale * model->registers[equation->registers[i]];
-    int defined = rtid_all_usable(model->row, columns);
-    for (int i = defined ? columns : 0; i < stride; i++) model->row[i] = 0.0f;
+    int defined = 1;
+    float *row = model->row;
+    v8_store(row + stride - 8, v8_all(0.0f));
+    for (int i = 0; i < columns; i++)
+        if (!rtid_usable(row[i] = scale * model->registers[equation->registers[i]])) defined = 0;
+    if (!defined) rtid_fill(row, 0.0f, columns);
     return defined;
 }
 
@@ -166,9 +178,11 @@ static void physical_tick(rtid_identifier *identifier) {
             const rtid_band *band = &model->bands[b];
             rtid_band_fit *fit = &equation->fits[b];
             int turn = model->band_count > 1 ? model->phase & (band->stride - 1) : model->phase;
-            rtid_filter_run(&band->filter, fit->filter_states, model->row, model->filtered, fit->rls.stride);
+            rtid_filter_run(&band->filter, fit->filter_states, model->row, model->filtered,
+                            equation->terms + 2);
             if (!trusted) continue;
-            if (!identifier->frozen && turn == band->stride / 2) physical_learn(model, band, fit);
+            if (!RTID_PREDICT_ONLY && !identifier->frozen && turn == band->stride / 2)
+                physical_learn(model, band, fit);
             if (identifier->frozen && b == model->frozen_band) physical_score(identifier, model, a);
         }
     }
@@ -215,7 +229,8 @@ static void physical_walk(rtid_identifier *identifier, rtid_walker *walker) {
 }
 
 RTID_API const rtid_model_kind *rtid_physical_kind(void) {
-    static const rtid_model_kind kind = {physical_place, physical_reset,  physical_start,
-                                         physical_tick,  physical_freeze, physical_walk};
+    static const rtid_model_kind kind = {
+        physical_place, RTID_IF_LEARNING(physical_reset),           physical_start,
+        physical_tick,  RTID_GIVEN_BLOCKS ? NULL : physical_freeze, physical_walk};
     return &kind;
 }

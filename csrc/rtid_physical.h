@@ -53,7 +53,7 @@ typedef struct {
     const rtid_physical_config *config;
     rtid_despiker despiker;
     rtid_motion motion;
-    int band_count;
+    int band_count, widest;
     rtid_band *bands;
     rtid_equation *equations;
     float *registers, *row, *filtered, *shown;
@@ -68,6 +68,9 @@ typedef struct {
     float *frozen_values; /* the estimates, then those of the linear terms alone */
     float *frozen_spans;  /* the RMS of each axis's acceleration in training */
 } rtid_physical;
+
+/* Takes the memory that holds nothing from one call to the next. Placing the model does so too. */
+RTID_API void rtid_physical_place_scratch(rtid_physical *model, rtid_arena *arena);
 
 RTID_API const rtid_model_kind *rtid_physical_kind(void);
 

@@ -1,0 +1,52 @@
+"""The kernels' C sources, as installed."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from rtid._core.dispatch import SOURCE_HASH
+from rtid.errors import InputError
+
+_INCLUDE = re.compile(r'^#include "(rtid_\w+\.h)"', re.MULTILINE)
+
+
+def folder() -> Path:
+    import rtid
+
+    package = Path(rtid.__file__).parent
+    return package / "csrc" if (package / "csrc").is_dir() else package.parent / "csrc"  # in a checkout
+
+
+@cache
+def sources() -> dict[str, bytes]:
+    """By file name. They are the very ones that this process runs."""
+    files = {path.name: path.read_bytes() for path in folder().glob("*.[ch]")}
+    files = dict(sorted(files.items()))
+    if hashlib.sha256(b"".join(files.values())).hexdigest()[:15] != SOURCE_HASH:
+        raise InputError(
+            f"The C files in {folder()} have changed since rtid was built, so an export could differ from "
+            "what runs here.\nTry: make build in the checkout, or install rtid again"
+        )
+    return files
+
+
+def text(name: str) -> str:
+    return sources()[name].decode()
+
+
+def declaring(function: str) -> str:
+    """The header that declares a function."""
+    return next(name for name in sources() if name.endswith(".h") and f"{function}(" in text(name))
+
+
+def needed_by(headers: Iterable[str]) -> list[str]:
+    """These headers, all that they include, and the .c file of each."""
+    found: set[str] = set()
+    waiting = list(headers)
+    while waiting:
+        if (name := waiting.pop()) in sources() and name not in found:
+            found.add(name)
+            waiting += [*_INCLUDE.findall(text(name)), name[:-1] + "c"]
+    return sorted(found)

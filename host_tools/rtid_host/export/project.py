@@ -1,0 +1,136 @@
+"""The files of an export."""
+
+import re
+from functools import cache, cached_property
+from typing import Any
+
+import jinja2
+
+from rtid.errors import InputError
+from rtid_host.export import kernels, literals, self_test
+from rtid_host.export.configuration import Configuration
+from rtid_host.export.memory import Memory
+from rtid_host.export.subject import Subject, is_plain
+
+MOST_UNROLLED = 64  # hidden units; a larger network would buy its speed with too much flash
+
+_CALLS = "init|update|update_at|skip|new_run|estimates?|predict|prediction|fingerprint|self_test"
+# A header of one of these names would hide the system's, and a target of one would clash in CMake.
+_TAKEN = (
+    "all arduino assert board clean complex ctype endian errno example features fenv float help install "
+    "inttypes kernels limits locale main math memory package rtid saved signal stdarg stdbool stddef stdint "
+    "stdio stdlib string strings test time unistd verify wchar"
+)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("rtid_host.export"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(array=literals.array, comment=literals.comment, number=literals.number)
+    return environment
+
+
+class Project:
+    def __init__(self, subject: Subject, name: str = "model", arduino: bool = False) -> None:
+        self.subject, self.name, self.arduino = subject, name, arduino
+        self.memory, self._config = Memory(subject), Configuration(subject.config)
+        entries = [f"rtid_{subject.kernel}_place", *self._config.kinds]
+        self._headers = [*map(kernels.declaring, entries), "rtid_export.h"]
+        self._headers += ["rtid_estimate.h"] * subject.physical
+        self._kernels = kernels.needed_by(self._headers)
+        self.source = f"src/{name}.c" if arduino else f"{name}.c"
+        self._check_name()
+
+    def _check_name(self) -> None:
+        name = self.name
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", name) or len(name) > 40:
+            raise InputError(
+                "--name starts C names and file names, so it takes up to 40 letters, digits and single "
+                "underscores, with a letter first.\nTry: --name left_arm"
+            )
+        clash = re.compile(rf"\b{name}_({_CALLS})\b")
+        if (
+            name.lower() in _TAKEN.split()
+            or name.lower().startswith("rtid_")
+            or any(clash.search(kernels.text(file)) for file in self._kernels)
+        ):
+            raise InputError(f"The name {name} is taken, by C or by the kernels.\nTry: --name my_{name}")
+
+    @property
+    def calls(self) -> list[str]:
+        """What a device that uses the model links."""
+        subject = self.subject
+        if subject.kernel == "identifier":
+            read = ["prediction"] if subject.predicts else ["estimates"] if subject.parameters else []
+            return [f"{self.name}_{call}" for call in ("init", "update", *read)]
+        return [
+            f"{self.name}_{call}"
+            for call in ("init", "update", "predict")
+            if call != "update" or not subject.frozen
+        ]
+
+    def _macros(self) -> dict[str, str]:
+        """They leave out of the unchanged kernels what this model never runs."""
+        parts, macros = self._config.parts, {"RTID_API": "RTID_PRIVATE", "RTID_GIVEN_BLOCKS": "1"}
+        if self.subject.frozen:
+            macros["RTID_PREDICT_ONLY"] = "1"
+        if "rtid_optimizer_config" in parts:
+            _, optimizer = parts["rtid_optimizer_config"]
+            macros["RTID_ONLY_OPTIMIZER"] = str(optimizer["kind"])
+            macros["RTID_ONLY_PLAIN"] = str(int(is_plain(optimizer)))
+        if "rtid_mlp_shape" in parts:
+            path, shape = parts["rtid_mlp_shape"]
+            if sum(shape["sizes"][1:-1]) <= MOST_UNROLLED and shape["layers"] <= 6:
+                macros["RTID_FIXED_SHAPE"] = path
+        return macros
+
+    def _installed(self, kernel: str) -> str:
+        # The Arduino IDE would compile every .c file on its own as well.
+        return f"kernels/{kernel}" + ".inc" * (self.arduino and kernel.endswith(".c"))
+
+    @cached_property
+    def _context(self) -> dict[str, Any]:
+        subject = self.subject
+        stored = getattr(subject.model, "_channels", {})
+        names = [name for _, name in subject.channels]
+        return {
+            "name": self.name,
+            "NAME": self.name.upper(),
+            "s": subject,
+            "bare": subject.kernel != "identifier",
+            "arduino": self.arduino,
+            "calls": self.calls,
+            "channels": list(zip(literals.constants(names), subject.channels, strict=True)),
+            "converted": bool(stored.get("scales") or stored.get("units")),
+            "parameters": list(
+                zip(literals.constants(subject.parameters), subject.parameters.items(), strict=True)
+            ),
+            "macros": self._macros(),
+            "headers": [self._installed(header) for header in dict.fromkeys(self._headers)],
+            "sources": [self._installed(file) for file in self._kernels if file.endswith(".c")],
+            "definitions": self._config.definitions,
+            "memory": self.memory,
+            "test": self_test.choose(subject),
+        }
+
+    def render(self, template: str) -> bytes:
+        return _templates().get_template(f"{template}.jinja").render(self._context).encode()
+
+    def files(self) -> dict[str, bytes]:
+        """By path within the folder."""
+        root = "src/" * self.arduino
+        templates = {self.source: "model.c", f"{root}{self.name}.h": "model.h", "README.md": "README.md"}
+        if self.arduino:
+            templates["library.properties"] = "library.properties"
+            templates[f"examples/{self.name}_example/{self.name}_example.ino"] = "example.c"
+        else:
+            templates |= {"example.c": "example.c", "CMakeLists.txt": "CMakeLists.txt"}
+        return {path: self.render(template) for path, template in templates.items()} | {
+            root + self._installed(file): kernels.sources()[file] for file in self._kernels
+        }

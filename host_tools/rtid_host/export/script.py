@@ -1,0 +1,79 @@
+"""Reads a file as the calls that a device would make on its samples."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+import rtid
+from rtid import samples
+from rtid.errors import InputError
+from rtid.models.lagged import Map
+from rtid.models.settings import ROLES
+from rtid.streams.source import Layout
+from rtid_host.export.subject import NEW_RUN, SKIP, UPDATE, UPDATE_AT, Script, Subject
+from rtid_host.pipeline.channels import CLOCK_NAMES, Selection, select
+from rtid_host.pipeline.feed import feed, opened
+from rtid_host.pipeline.settings import RunSettings
+from rtid_host.pipeline.stopping import Interrupted, Stop
+from rtid_host.pipeline.stored_channels import select_again
+from rtid_host.sources import open_source
+
+
+class Recorder:
+    """A sink for `feed`."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._parts = [np.empty((0, 2 + subject.width))]
+        if isinstance(subject.model, rtid.Identifier):
+            self._shape = subject.model._settings.shape
+            self._roles: tuple[str, ...] = ROLES
+        else:
+            self._shape, self._roles = (
+                {"input": subject.inputs, "output": subject.outputs},
+                ("input", "output"),
+            )
+
+    def update_many(self, time: NDArray[np.float64] | None = None, **roles: NDArray[np.float64]) -> None:
+        stamps, _, shape = samples.as_rows(time if self._subject.rate else None, list(map(roles.get, ROLES)))
+        if shape != self._shape:
+            wanted = " and ".join(f"{count} of --{role}" for role, count in self._shape.items())
+            raise InputError(f"The model reads other channels than these.\nTry: {wanted}")
+        rows = np.column_stack([roles[role] for role in self._roles if role in roles])
+        calls = np.full(len(rows), UPDATE if stamps is None else UPDATE_AT)
+        self._parts.append(np.column_stack([calls, np.zeros(len(rows)) if stamps is None else stamps, rows]))
+
+    def _note_stream(self, kind: str, count: int, message: str) -> None:
+        if kind in ("gap", "restart") and self._subject.rate:
+            call = [SKIP, min(count, 2**31 - 1)] if kind == "gap" and count else [NEW_RUN, 0]
+            self._parts.append(np.array([[*call, *[0] * self._subject.width]], np.float64))
+
+    def script(self) -> Script:
+        return np.concatenate(self._parts)
+
+
+def _select(subject: Subject, source: str, layout: Layout, run: RunSettings) -> Selection:
+    if isinstance(subject.model, rtid.Identifier):
+        return select_again(source, layout, run.channels, subject.model)
+    channels = run.channels
+    if not channels.roles:  # a bare learner knows no names, so it takes the columns in order
+        names = tuple(name for name in layout.channels if name.lower() not in CLOCK_NAMES)
+        if len(names) != subject.width:
+            raise InputError(
+                f"{source} has {len(names)} channels, and the model takes {subject.inputs} of input and "
+                f"{subject.outputs} of output.\nTry: --input A,B --output C"
+            )
+        channels = replace(
+            channels, roles={"input": names[: subject.inputs], "output": names[subject.inputs :]}
+        )
+    return select(source, layout, channels, Map, None)
+
+
+def read(subject: Subject, spec: str, run: RunSettings, stop: Stop) -> Script:
+    source, recorder = open_source(spec, baud=run.stream.baud), Recorder(subject)
+    with opened(source, stop) as layout:
+        feed(source, _select(subject, source.name, layout, run), run.stream, recorder, stop, lambda: None)
+    if stop.is_set():
+        raise Interrupted
+    return recorder.script()

@@ -1,0 +1,86 @@
+"""An export computes what the host computes. The boards are QEMU's."""
+
+import re
+import subprocess
+
+import pytest
+
+from exporting import NAMES, UPDATES, exported, need, trained
+from rtid_host.export import kernels
+from rtid_host.export.targets import TARGETS
+from rtid_host.export.verify import verify
+
+
+def on_board(name, target, folder, **options):
+    board = TARGETS[target]
+    need(f"{board.tools}gcc", board.emulator[0])
+    project, script = exported(name, folder, **options)
+    verdict = verify(project, folder, script, board)
+    assert verdict.identical, verdict
+    assert verdict.updates >= UPDATES
+    # The size that is known without a compiler is the linker's, but for its padding.
+    assert 0 <= verdict.ram_bytes - project.memory.ram_bytes() <= 32
+    return verdict
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_model_matches_on_cortex_m4f(name, tmp_path):
+    verdict = on_board(name, "cortex-m4f", tmp_path)
+    model, rows = trained(name)
+    if "time" in rows:
+        model.new_run()
+        model.update_many(**rows)
+        assert verdict.fingerprint == model.result().fingerprint
+    else:
+        model.update_many(rows["input"], rows["output"])
+        assert verdict.fingerprint == model.fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("target", "name"), [("cortex-m0", "gimbal"), ("cortex-m7", "restoring-sgd"), ("rv32", "dynamic-ekf")]
+)
+def test_the_other_processors_match_on_dirty_data(target, name, tmp_path):
+    on_board(name, target, tmp_path, dirty=True)
+
+
+def hosted(name, folder, compiler, emulator=(), **options):
+    """Builds the checking program for a computer, and compares what it prints."""
+    project, script = exported(name, folder, dirty=True, **options)
+    (folder / "verify.c").write_bytes(project.render("verify.c"))
+    script.tofile(folder / "input.bin")
+    firmware = kernels.folder() / "firmware"
+    sources = ["model.c", "verify.c", firmware / "board_host.c"]
+    subprocess.run([*compiler, "-Ikernels", f"-I{firmware}", *sources, "-o", "run"], cwd=folder, check=True)
+    done = subprocess.run([*emulator, "./run"], cwd=folder, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    said, expected = dict(re.findall(r"(\w+) \w{8}(\w{8})", done.stdout)), project.subject.answer(script)
+    assert expected.count
+    assert int(said["self_test"]) == 1
+    assert (said.get("fingerprint"), said["answers"]) == (expected.fingerprint, expected.digest)
+
+
+@pytest.mark.parametrize("name", ["gimbal", "restoring-ekf", "mlp", "narx-adam", "dynamic-sgd"])
+def test_the_neon_body_matches(name, tmp_path):
+    need("aarch64-linux-gnu-gcc", "qemu-aarch64")
+    hosted(name, tmp_path, ["aarch64-linux-gnu-gcc", "-O2", "-static", "-DRTID_NEON"], ["qemu-aarch64"])
+
+
+@pytest.mark.parametrize(
+    ("name", "frozen"),
+    [
+        *(
+            (name, False)
+            for name in ("two-link", "restoring-ekf", "restoring-sgd", "narx-adam", "dynamic-ekf")
+        ),
+        *(
+            (name, True)
+            for name in ("gimbal", "restoring-chebyshev", "narx-adam", "dynamic-ekf", "mlp", "rls")
+        ),
+    ],
+)
+def test_sanitizers_find_nothing(name, frozen, tmp_path, monkeypatch):
+    """Each block is an array of its own, so a step past any one of them shows."""
+    need("cc")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0:detect_stack_use_after_return=1")
+    checks = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+    hosted(name, tmp_path, ["cc", "-O0", *checks], frozen=frozen)
