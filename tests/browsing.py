@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import socket
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
@@ -28,3 +30,13 @@ def served(*arguments, **streams):
         url = re.search(r"http://\S+", line)
         assert url, line + process.stderr.read()
         yield process, url[0]
+
+
+@contextmanager
+def stalled_page(url):
+    """A client that asks for far more than a connection buffers, and reads none of it."""
+    address = urlsplit(url)
+    with socket.create_connection((address.hostname, address.port)) as connection:
+        for path in ("/state", "/plotly.min.js") * 8:
+            connection.sendall(f"GET {path} HTTP/1.1\r\nHost: {address.netloc}\r\n\r\n".encode())
+        yield

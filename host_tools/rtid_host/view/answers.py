@@ -6,6 +6,10 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from rtid import scores
 from rtid.results import Result
 from rtid_host.pipeline.progress import Progress
 from rtid_host.pipeline.until import percent_open, widest
@@ -15,10 +19,12 @@ SOME_LOSS, HEAVY_LOSS = 0.001, 0.05  # shares of the samples
 SILENCE = 2.0  # seconds
 LAGGING = 2.0
 STEADY = 1.3  # the largest ratio of a settled error in one quarter of the run to that in the next
+TINY_ERROR = 0.001
 # Warnings about the samples themselves; the others are about the model.
 DATA_WARNINGS = ("reversed-sign", "coarse-position", "no-motion", "no-rate", "fell-behind")
 DATA_EVENTS = ("stuck", "unrecorded")
 
+Totals = NDArray[np.float64]  # a row for each output, as the monitor sums them
 Level = Literal["good", "wait", "bad"]
 
 
@@ -48,7 +54,7 @@ class Judge:
     """Remembers what a single result cannot show: when rows last came, and how the error has moved."""
 
     def __init__(self) -> None:
-        self._errors: deque[tuple[int, float]] = deque(maxlen=64)
+        self._totals: deque[Totals] = deque(maxlen=64)
         self._rows, self._heard = 0, time.monotonic()
 
     def status(self, progress: Progress) -> Status:
@@ -62,7 +68,10 @@ class Judge:
         answers = [data]
         if progress.model() is not None:
             learning = progress.model() is progress.identifier()
-            settled = _intervals(result, target) if result.parameters and learning else self._trend(result)
+            if result.parameters and learning:
+                settled = _intervals(result, target)
+            else:
+                settled = self._trend(np.array(progress.identifier()._engine.scores()))
             answers += [settled, _stop(result, data, settled, target, learning)]
         expected = progress.layout.rows
         return Status(
@@ -77,30 +86,33 @@ class Judge:
             progress.ended,
         )
 
-    def _trend(self, result: Result) -> Answer:
-        error, samples = error_of(result), result.stream.samples
-        question = "Has the error settled?"
-        if error is None or (self._errors and samples < self._errors[-1][0]):
-            self._errors.clear()
-        if error is None:
-            return Answer(question, "wait", "Not yet", "Nothing has been predicted so far.")
-        if not self._errors or samples > 1.02 * self._errors[-1][0]:
-            self._errors.append((samples, error))
+    def _trend(self, totals: Totals) -> Answer:
+        question, count = "Has the error settled?", _count(totals)
+        if self._totals and count < _count(self._totals[-1]):  # a freeze or a reset has cleared them
+            self._totals.clear()
+        if not self._totals or count > 1.02 * _count(self._totals[-1]):
+            self._totals.append(totals)
         half, three_quarters = (
-            next((each for each in reversed(self._errors) if each[0] <= share * samples), None)
+            next((each for each in reversed(self._totals) if _count(each) <= share * count), totals)
             for share in (0.5, 0.75)
         )
-        if half is None or three_quarters is None or half == three_quarters:
-            return Answer(question, "wait", "Too early", f"The error so far is {100 * error:.3g}%.")
-        before, now = error_between(half, three_quarters), error_between(three_quarters, (samples, error))
-        reason = f"About {100 * now:.2g}% over the last quarter of the run, after {100 * before:.2g}% before."
-        steady = before / STEADY <= now <= before * STEADY
+        before, now = _error_between(half, three_quarters), _error_between(three_quarters, totals)
+        if before is None or now is None:
+            return Answer(question, "wait", "Too early", "Too little motion has been predicted so far.")
+        reason = (
+            f"{100 * now:.3g}% over the last quarter of the run, and {100 * before:.3g}% in the one before."
+        )
+        steady = before / STEADY <= now <= before * STEADY or max(before, now) < TINY_ERROR
         return Answer(question, "good" if steady else "wait", "Yes" if steady else "Not yet", reason)
 
 
-def error_between(first: tuple[float, float], last: tuple[float, float]) -> float:
-    """From two pairs of a count of samples and the error over all of them. It assumes a steady spread."""
-    return math.sqrt(max(last[0] * last[1] ** 2 - first[0] * first[1] ** 2, 0.0) / max(last[0] - first[0], 1))
+def _count(totals: Totals) -> float:
+    return float(totals[0, 0])
+
+
+def _error_between(first: Totals, last: Totals) -> float | None:
+    errors = [scores.score("", output).relative for output in (last - first).tolist()]
+    return max((error for error in errors if error is not None), default=None)
 
 
 def error_of(result: Result) -> float | None:
@@ -158,6 +170,8 @@ def _stop(result: Result, data: Answer, settled: Answer, target: float, learning
     if settled.level == "good":
         if doubts := [each for each in result.warnings if each.kind != "many-events"]:
             return Answer(question, "wait", "Read the warning first", doubts[0].message)
+        if changes := [event for event in result.events if event.kind == "change"]:
+            return Answer(question, "wait", "Check the rig", changes[-1].message)
         if physical:
             return Answer(question, "good", "Yes", "Every parameter is as tight as asked.")
         reason = "Check the model on a fresh run with rtid validate." if learning else "The score is steady."

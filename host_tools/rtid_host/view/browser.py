@@ -14,8 +14,6 @@ from rtid_host.pipeline.stopping import Interrupted, Stop
 from rtid_host.view.history import History
 from rtid_host.view.text import say
 
-LAST_LOOK = 2.0  # seconds for an open page to fetch the final state
-
 
 @contextmanager
 def browser_view(history: History, truth: Mapping[str, float] | None, stop: Stop) -> Iterator[Requests]:
@@ -39,8 +37,8 @@ def browser_view(history: History, truth: Mapping[str, float] | None, stop: Stop
                 say(f"The page stays at {page.url} until Ctrl-C.")
                 while not stop.is_set():
                     time.sleep(0.1)
-            elif page.asked_at and time.monotonic() - page.asked_at < LAST_LOOK:
-                time.sleep(LAST_LOOK)
+            else:
+                page.allow_last_look()
 
 
 def _has_screen() -> bool:

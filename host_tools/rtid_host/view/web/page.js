@@ -102,13 +102,12 @@ function show() {
   eachChannel((element, channel, last) => plots.drawChannel(plotIn(element), state, channel[span], last));
   eachFit((element, fit, last) => plots.drawFit(plotIn(element), state, fit, last));
   eachParameter((element, parameter) => plots.drawParameter(plotIn(element), state, parameter));
-  eachSurface(plots.drawSurface);
+  eachSurface((element, surface) => plots.drawSurface(element, state, surface));
   if (scored) plots.drawError(byId("error"), state);
   plots.drawTimeline(byId("timeline"), state);
 }
 
 async function poll() {
-  const began = performance.now();
   try {
     state = await (await fetch("state")).json();
   } catch {
@@ -117,8 +116,11 @@ async function poll() {
     return setTimeout(poll, 4 * PERIOD);
   }
   if (!state) showPhase("waiting for the source", "plain");
+  const began = performance.now();
   show();
-  if (!state?.ended) setTimeout(poll, Math.max(PERIOD - (performance.now() - began), PERIOD / 2));
+  // A slow machine draws less often, which leaves it time for the rig.
+  const spent = performance.now() - began;
+  if (!state?.ended) setTimeout(poll, Math.max(PERIOD - spent, Math.min(2 * spent, 4 * PERIOD)));
 }
 
 async function act(action, label = "") {

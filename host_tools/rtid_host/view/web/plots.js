@@ -4,7 +4,8 @@ const BLUE = "#1f63c6", GREY = "#9aa4b2", ORANGE = "#d9590f", INK = "#1b2430";
 const LEVEL_COLOURS = { plain: "#647081", wait: "#c98a12", bad: "#bd2c2c" };
 const ACTIONS = ["mark", "freeze", "unfreeze", "reset", "save", "settled", "rescale", "reconnected"];
 const FAULTS = ["change", "stuck", "disconnected", "unrecorded"];
-const MOST_RULES = 40;
+const MOST_RULES = 20;
+const SLOW_PERIOD = 1500; // ms between drawings of what changes slowly
 
 export const levelOf = (event) =>
   ACTIONS.includes(event.kind) ? "plain" : FAULTS.includes(event.kind) ? "bad" : "wait";
@@ -12,9 +13,12 @@ export const levelOf = (event) =>
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const line = (points, color, width = 1.3) => ({ ...points, mode: "lines", line: { color, width }, hoverinfo: "x+y" });
 
-function draw(element, traces, { xaxis, yaxis, margin, ...rest }) {
+function draw(element, traces, { xaxis, yaxis, margin, period = 0, ...rest }) {
   const box = element.getBoundingClientRect();
-  if (element.data && (box.top > innerHeight || box.bottom < 0)) return;
+  const resized = element.layout?.width !== Math.max(box.width, 60) || element.layout.height !== Math.max(box.height, 30);
+  const unseen = box.top > innerHeight || box.bottom < 0;
+  if (element.data && (unseen || (!resized && performance.now() < element.due))) return;
+  element.due = performance.now() + period * (0.5 + Math.random()); // so that slow plots take turns
   const axis = { gridcolor: "#edf0f3", zeroline: false, fixedrange: true, exponentformat: "e", automargin: false };
   const layout = {
     width: Math.max(box.width, 60),
@@ -83,17 +87,18 @@ export function drawParameter(element, state, parameter) {
   }
   draw(element, [edge(lows, -Infinity), band, line({ x, y }, BLUE, 1.6)], {
     xaxis: { ...timeAxis(state, x), nticks: 4, tickangle: 0 }, yaxis: { range }, margin: { l: 46 }, shapes,
+    period: state.ended ? 0 : SLOW_PERIOD,
   });
 }
 
 export function drawError(element, state) {
   const y = state.error.map((share) => (share === null ? null : 100 * share));
   draw(element, [line({ x: state.times, y }, BLUE, 1.6)], {
-    xaxis: timeAxis(state, state.times), yaxis: { rangemode: "tozero", ticksuffix: "%" }, shapes: rules(state.events),
+    xaxis: timeAxis(state, state.times), yaxis: { type: "log", ticksuffix: "%", minorloglabels: "complete" }, shapes: rules(state.events),
   });
 }
 
-export function drawSurface(element, { names, x, y, z, visited, outline }) {
+export function drawSurface(element, state, { names, x, y, z, visited, outline }) {
   const path = (corners) => `M${corners.map((corner) => corner.join(",")).join("L")}Z`;
   const frame = [[x[0], y[0]], [x.at(-1), y[0]], [x.at(-1), y.at(-1)], [x[0], y.at(-1)]];
   const title = (text) => ({ text: plain(text), font: { size: 12, color: INK }, standoff: 4 });
@@ -107,6 +112,7 @@ export function drawSurface(element, { names, x, y, z, visited, outline }) {
     xaxis: { title: title(names[0]), range: [x[0], x.at(-1)] },
     yaxis: { title: title(names[1]), range: [y[0], y.at(-1)], nticks: 7 },
     margin: { l: 56, b: 36, t: 6 },
+    period: state.ended ? 0 : SLOW_PERIOD,
     shapes: [
       { type: "path", path: path(frame) + path(outline), fillrule: "evenodd", fillcolor: "rgba(255, 255, 255, 0.65)", line: { width: 0 } },
       { type: "path", path: path(outline), line: { width: 1, color: INK } },

@@ -1,5 +1,7 @@
 """Serves the page on loopback. Pages ask for the state, so one that stalls holds nothing up."""
 
+import logging
+import math
 import re
 import socket
 import threading
@@ -22,11 +24,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rtid.streams.recording import Action
 from rtid_host.pipeline.intake import Requests
 from rtid_host.view.history import History
-from rtid_host.view.web.state import PageState
+from rtid_host.view.web.state import FRESH_FOR, PageState
 
 USUAL_PORT = 8765
 LONGEST_LABEL = 200
 MOST_REQUESTS = 100
+PAGE_PATIENCE = 10.0  # seconds; a page that has not asked for so long is taken as closed
+LAST_LOOK = 1.0
 FILES = {
     "index.html": "text/html",
     "page.css": "text/css",
@@ -66,7 +70,7 @@ class Page:
     def __init__(self, history: History, truth: Mapping[str, float] | None) -> None:
         self.url = ""
         self.requests = Requests()
-        self.asked_at: float | None = None  # when a page last asked for the state
+        self._asked_at = -math.inf  # when a page last asked for the state
         self._history, self._state = history, PageState(history, truth)
         plotly = find_spec("plotly")
         if plotly is None or plotly.origin is None:
@@ -81,6 +85,15 @@ class Page:
         ]
         return Starlette(routes=routes, middleware=[Middleware(_OwnPageOnly)])
 
+    def allow_last_look(self) -> None:
+        """Gives open pages the time to fetch the final state."""
+        fresh = time.monotonic() + FRESH_FOR
+        while time.monotonic() < self._asked_at + PAGE_PATIENCE:
+            if self._asked_at > fresh:
+                time.sleep(LAST_LOOK)  # for any other page
+                return
+            time.sleep(0.05)
+
     def _send_file(self, request: Request) -> Response:
         name = request.path_params["name"] or "index.html"
         if name == "plotly.min.js":
@@ -90,7 +103,7 @@ class Page:
         return FileResponse(Path(__file__).with_name(name), media_type=FILES[name], headers=_HEADERS)
 
     def _send_state(self, request: Request) -> Response:
-        self.asked_at = time.monotonic()
+        self._asked_at = time.monotonic()
         return Response(self._state.encoded(), media_type="application/json", headers=_HEADERS)
 
     def _act(self, request: Request) -> Response:
@@ -126,5 +139,8 @@ def serving(history: History, truth: Mapping[str, float] | None = None) -> Itera
         try:
             yield page
         finally:
-            server.should_exit = server.force_exit = True  # a stalled page would never let go
+            # A stalled page would never let go, and cutting it off is no error.
+            log = logging.getLogger("uvicorn.error")
+            log.disabled = server.should_exit = server.force_exit = True
             thread.join(2.0)
+            log.disabled = thread.is_alive()
