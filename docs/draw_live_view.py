@@ -11,8 +11,9 @@ from browsing import LAPTOP, chromium, served  # noqa: E402
 with chromium() as browser, served("demo", "--duration", 60) as (_, url):
     page = browser.new_page(viewport=LAPTOP)
     page.goto(url)
-    page.get_by_text("Can I stop?Yes").wait_for(timeout=60_000)
-    page.fill("#label", "Estimates look settled")
-    page.click("#mark")
-    page.wait_for_timeout(5000)
+    page.wait_for_timeout(8000)
+    page.fill("#label", "Inertias look steady")
+    page.press("#label", "Enter")
+    page.wait_for_timeout(6000)
+    page.evaluate("document.activeElement.blur()")
     page.screenshot(path=DOCS / "live-view.png")

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +59,31 @@ def test_a_faulty_live_stream_replays_to_the_same_result(rtid, run_csv, model):
     again = rtid("replay", "run.mcap", "--json")
     assert again == live | {"reproduced": True, "live_fingerprint": live["fingerprint"]}
     assert rtid("identify", "run.mcap", "--model", model, *MODELS[model], "--json") == live
+
+
+@pytest.mark.parametrize("wire", ["frames", "teleplot"])
+def test_other_wire_formats_replay_through_their_faults(rtid, wire):
+    faults = ["--wire", wire, "--corrupt", "0.0002", "--lose", "0.0002", "--reset-every", "0.7"]
+    with started("simulate", "gimbal", "--serial", "--duration", "1.5", *faults) as rig:
+        live = rtid(
+            "identify", rig.stdout.readline().strip(), "--model", "gimbal", "--record", "run.mcap", "--json"
+        )
+    assert min(live["stream"].values()) > 0
+    assert rtid("replay", "run.mcap", "--json").items() >= (live | {"reproduced": True}).items()
+
+
+def test_a_terminal_shows_a_files_progress_and_the_three_answers(rtid, run_csv):
+    rtid("identify", run_csv, "--model", "gimbal", "--record", "run.mcap")
+    near, far = os.openpty()
+    with started("replay", "run.mcap", "--speed", "8", stderr=far, env=os.environ | {"TERM": "xterm"}) as run:
+        os.close(far)
+        screen = b""
+        with suppress(OSError), open(near, "rb", buffering=0) as terminal:
+            while chunk := terminal.read(4096):
+                screen += chunk
+        assert "Reproduced" in run.communicate(timeout=60)[0]
+    assert len(set(re.findall(rb"(\d+)% +run\.mcap", screen))) > 1
+    assert all(words in screen for words in (b"data good?", b"settled?", b"Can I stop?"))
 
 
 def test_flags_lie_over_the_stored_settings(rtid, run_csv):

@@ -5,7 +5,6 @@ The latest rows are kept as they are. The whole run is kept at a resolution that
 
 import threading
 import time
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -109,9 +108,8 @@ class History:
         self._points: list[Array] = []
         self._latest_point: list[Array] = []
         self._spacing, self._unplotted, self._busy = SMALLEST_PIECE, 0, 0.0
-        self._events: deque[tuple[float, str, str]] = deque(maxlen=EVENTS)
-        self._log: EventLog | None = None
-        self._logged = 0
+        self._before_reset: list[tuple[float, str, str]] = []
+        self._log = EventLog()
         self._tick = self._origin = 0.0
         self._rate: float | None = None
 
@@ -143,12 +141,15 @@ class History:
         """Returns the tick at the last look."""
         before, log = self._tick, identifier._log
         if log is not self._log:  # the first look, or a reset
-            self._log, self._logged, self._origin = log, 0, before
+            self._before_reset = self._events()
+            self._log, self._origin = log, before
         counts = identifier._engine.counts()
         self._tick = self._origin + max(counts["ticks"], counts["samples"])  # rows wait for the rate
-        self._events.extend((self._origin + e.ticks, e.kind, e.message) for e in log.entries[self._logged :])
-        self._logged = len(log.entries)
         return before
+
+    def _events(self) -> list[tuple[float, str, str]]:
+        since = [(self._origin + each.ticks, each.kind, each.message) for each in tuple(self._log.entries)]
+        return sorted(self._before_reset + since, key=lambda event: event[0])[-EVENTS:]
 
     def _add_rows(self, progress: Progress, before: float) -> None:
         signals = progress.signals
@@ -182,7 +183,7 @@ class History:
             self._copy_wanted = True
             if (status := self._status) is None:
                 return None
-            rate, model, events = self._rate, self._model, tuple(self._events)
+            rate, model, events = self._rate, self._model, self._events()
             lows, highs = self._envelope.bounds()
             points = [*self._points, *self._latest_point]
             recent = self._ring.latest(max(round(RECENT_SECONDS * (rate or 0)), BINS))

@@ -103,7 +103,8 @@ class Page:
         return FileResponse(Path(__file__).with_name(name), media_type=FILES[name], headers=_HEADERS)
 
     def _send_state(self, request: Request) -> Response:
-        self._asked_at = time.monotonic()
+        if "sec-fetch-site" in request.headers:  # only a browser is waited for at the end
+            self._asked_at = time.monotonic()
         return Response(self._state.encoded(), media_type="application/json", headers=_HEADERS)
 
     def _act(self, request: Request) -> Response:
