@@ -195,12 +195,13 @@ def _verdicts(by_inputs: Mapping[str, Scores], ours: Mapping[str, Scores], windo
 def _draw(session: Session, *tables: Mapping[str, Scores]) -> None:
     titles = ("Input sets", "Paper and ours", "Beyond the paper")
     with session.figure("gimbal", 14, 5.5) as figure:
-        panels = figure.subplots(1, len(tables), sharey=True)
+        panels = figure.subplots(1, len(tables))
         for axes, title, table in zip(panels, titles, tables, strict=True):
             width = 0.8 / len(table)
             for place, (label, scores) in enumerate(table.items()):
                 at = np.arange(len(NAMES)) + (place + 0.5) * width - 0.4
                 axes.bar(at, list(scores.values()), width, label=label)
             axes.set(title=title, yscale="log", xticks=range(len(NAMES)), xticklabels=list(NAMES))
+            axes.yaxis.set_major_formatter("{x:g}")
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.07), frameon=False)
         panels[0].set_ylabel("relative error (%)")

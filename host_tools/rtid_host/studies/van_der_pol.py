@@ -60,9 +60,7 @@ def run(session: Session) -> tuple[list[Table], list[str]]:
         "Another ε is another law, which no model of ε = 1 can match. The last two rows ask for ε = 1.",
     ]
     if errors["from (−1, −1), ε = 0.3"] > errors["from (−1, −1), ε = 2"]:
-        notes.append(
-            "The paper's verdict that ε = 0.3 is the better of the two holds only in those last rows."
-        )
+        notes.append("The paper's verdict that ε = 0.3 is the better of the two fails on its own force.")
     return [Table("Van der Pol: RMS error over the force's standard deviation", table)], notes
 
 

@@ -46,8 +46,9 @@ class Examples:
 
     @cached_property
     def spread(self) -> float:
-        """The mean variance of the scaled targets."""
-        return float(self.targets[self.usable].var(axis=0, dtype=np.float64).mean())
+        """The mean variance of the scaled targets: of those held out, unless they are constant."""
+        held, every = (self.targets[rows].var(axis=0, dtype=np.float64) for rows in (self.held, self.usable))
+        return float(held.mean() or every.mean())
 
     @property
     def inputs(self) -> slice:
@@ -70,8 +71,11 @@ def scout(settings: Settings) -> Settings:
     plain = Settings(settings.model, None, settings.shape, settings.rate, settings.angles, settings.seed)
     if settings.model == "dynamic":
         return replace(plain, learner="sgd", hidden=())
-    shaped = replace(plain, lags=settings.lags, mass=settings.mass, hysteresis=settings.hysteresis)
-    return replace(shaped, learner="polynomial", degree=1)
+    if settings.model == "narx":
+        plain = replace(plain, lags=settings.lags)
+    if settings.model == "restoring-force":
+        plain = replace(plain, mass=settings.mass, hysteresis=settings.hysteresis)
+    return replace(plain, learner="polynomial", degree=1)
 
 
 def gather(tape: Tape, settings: Settings, holdout: float) -> Examples:
@@ -84,7 +88,8 @@ def gather(tape: Tape, settings: Settings, holdout: float) -> Examples:
     trusted = (rows[:, 2] > 0) & np.isfinite(raw).all(axis=1)
     if trusted.sum() < FEWEST:
         raise InputError(
-            f"Only {trusted.sum()} of {identifier.result().stream.samples:,} samples can be learned from.\n"
+            f"Only {trusted.sum()} of {identifier.result().stream.samples:,} samples can be learned from, "
+            f"and training takes {FEWEST}.\n"
             "Try: a longer run, or check the channels and the clock with rtid identify"
         )
     centre, gain = _scaling(np.nan_to_num(raw), trusted, outputs, lags)

@@ -65,7 +65,7 @@ def search(
     best: dict[int, Fit] = {}
     latest: dict[int, Fit] = {}
     with _workers(dask) as workers, suppress(Interrupted):
-        budget, trials = allowance.left, allowance.share(TRIAL_SHARE)
+        budget = allowance.left
         stopped = bool if dask else allowance.stopped  # a cluster finishes its turn
 
         def play(turns: Iterable[tuple[int, Fit | Candidate, float]]) -> None:
@@ -82,17 +82,24 @@ def search(
                     best[index] = fit
                 tell(_ranked(best))
 
-        play(
-            (index, each, trials.left * min(workers / (len(field) - index), 1))
-            for index, each in enumerate(field)
-            if trials.left or not index
-        )
+        def try_the_untried() -> None:
+            trials, first = allowance.share(TRIAL_SHARE), len(best)
+            play(
+                (index, field[index], trials.left * min(workers / (len(field) - index), 1))
+                for index in range(first, len(field))
+                if trials.left or index == first
+            )
+
+        try_the_untried()
         leaders = LEADERS
         while allowance.left:
             order = sorted(best, key=lambda index: best[index].error)
             chosen = [index for index in order[: 2 * LEADERS] if latest[index].stage != DONE]
             if not (chosen := chosen[: max(leaders, workers)]):
-                break
+                if len(best) == len(field):
+                    break
+                try_the_untried()
+                continue
             late = allowance.left < LAST_SHARE * budget
             seconds = min(LONGEST_TURN, budget * 0.15 * min(workers / len(chosen), 1))
             play(

@@ -86,4 +86,6 @@ def test_ctrl_c_saves_the_best_model_so_far(rtid):
 def test_refusals(rtid):
     assert "Which model" in rtid("train", "0.csv", status=2)
     assert "this run reads it" in rtid("train", "0.csv", *FORCE, "--save", "0.csv", status=2)
-    assert "--lags does not apply" in rtid("train", "0.csv", *FORCE, "--lags", 2, status=2)
+    assert "--lags does not apply to restoring-force with the learner lm" in rtid(
+        "train", "0.csv", *FORCE, "--lags", 2, status=2
+    )
