@@ -265,6 +265,13 @@ static size_t terminal_stamp(const uint8_t *line, size_t length) {
     return at + 1 + (at + 1 < length && line[at + 1] == ' ');
 }
 
+static int is_wrapped(const rtid_text *text, const uint8_t *line, size_t length) {
+    if (length <= text->opening_size || (text->closing && line[length - 1] != text->closing)) return 0;
+    for (size_t i = 0; i < text->opening_size; i++)
+        if (line[i] != text->opening[i]) return 0;
+    return 1;
+}
+
 static void take_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length, double *rows,
                       rtid_text_report *report) {
     if (text->options & RTID_TEXT_STAMPED) {
@@ -274,6 +281,10 @@ static void take_line(rtid_text *text, const uint8_t *bytes, size_t offset, size
     if (text->options & RTID_TEXT_PADDED) {
         while (length && !bytes[offset]) offset++, length--;
         while (length && !bytes[offset + length - 1]) length--;
+    }
+    if (text->opening_size && is_wrapped(text, bytes + offset, length)) {
+        offset += text->opening_size;
+        length -= text->opening_size + (text->closing != 0);
     }
     if (text->labels.count)
         parse_labelled_line(text, bytes, offset, length, rows, report);
@@ -301,6 +312,7 @@ RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, 
     text->after_cr = text->in_long_line = 0;
     text->hex_column = -1;
     text->lines = 0;
+    text->opening_size = 0;
     return text->cells ? 0 : -1;
 }
 
@@ -312,6 +324,14 @@ RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size
         return -1;
     }
     start_labelled_row(text);
+    return 0;
+}
+
+RTID_API int rtid_text_wrap(rtid_text *text, const uint8_t *opening, size_t size, uint8_t closing) {
+    if (size > RTID_TEXT_MAX_OPENING) return -1;
+    for (size_t i = 0; i < size; i++) text->opening[i] = opening[i];
+    text->opening_size = size;
+    text->closing = closing;
     return 0;
 }
 

@@ -9,6 +9,7 @@
 #define RTID_TEXT_MAX_COLUMNS 1024
 #define RTID_TEXT_MAX_LINE 65535
 #define RTID_TEXT_MAX_FAULTS 16
+#define RTID_TEXT_MAX_OPENING 32
 
 /* What a column holds. Each kind but the last fills one cell of a row. */
 enum {
@@ -58,6 +59,8 @@ typedef struct {
     int options, after_cr, in_long_line;
     int hex_column; /* the first column that has turned out to be hexadecimal, or -1 */
     uint64_t lines;
+    uint8_t opening[RTID_TEXT_MAX_OPENING], closing;
+    size_t opening_size;
 
     rtid_labels labels; /* none, for delimited text */
     double gathered[RTID_LABELS_MAX + 1];
@@ -72,6 +75,10 @@ RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, 
 /* Makes the columns labelled; see rtid_labels_init. One column more than labels, in front, takes
  * Teleplot's time. Sparse columns come last. Returns 0, or -1 if labels and columns do not match. */
 RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size);
+
+/* Rows stand between `opening` and `closing`, which may be 0, as in "pos: (1,2)". Returns 0, or -1 if
+ * the opening is too long. */
+RTID_API int rtid_text_wrap(rtid_text *text, const uint8_t *opening, size_t size, uint8_t closing);
 
 /* The most rows that these bytes can give, with one to spare as working space. */
 RTID_API size_t rtid_text_capacity(const rtid_text *text, const uint8_t *bytes, size_t size);

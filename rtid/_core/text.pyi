@@ -22,6 +22,8 @@ _Fault: TypeAlias = tuple[
 
 class TextParser:
     def __init__(self, kinds: str, separator: str, point: str, options: int, labels: bytes = b"") -> None: ...
+    def wrap(self, opening: bytes, closing: bytes) -> None:
+        """Says what stands around each row."""
     def feed(self, data: bytes) -> tuple[NDArray[np.float64], list[_Fault], int, int]:
         """The rows, the first faults, and the counts of rejected lines and damaged rows."""
     @property

@@ -28,6 +28,7 @@ cdef extern from "rtid_text.h" nogil:
 
     int rtid_text_init(rtid_text *, const uint8_t *, int, uint8_t, uint8_t, int)
     int rtid_text_label(rtid_text *, const uint8_t *, size_t)
+    int rtid_text_wrap(rtid_text *, const uint8_t *, size_t, uint8_t)
     size_t rtid_text_capacity(const rtid_text *, const uint8_t *, size_t)
     void rtid_text_parse(rtid_text *, const uint8_t *, size_t, double *, rtid_text_report *)
 
@@ -67,6 +68,10 @@ cdef class TextParser:
         if labels and rtid_text_label(&self.text, labels, len(labels)):
             raise ValueError("the labels do not match the columns")
         self.parsed = self.tail = b""
+
+    def wrap(self, bytes opening not None, bytes closing not None):
+        if len(closing) > 1 or rtid_text_wrap(&self.text, opening, len(opening), closing[0] if closing else 0):
+            raise ValueError("the text around a row is too long")
 
     def feed(self, bytes data not None):
         self.parsed = self.tail + data

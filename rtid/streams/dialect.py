@@ -28,6 +28,7 @@ _JOINED_NUMBERS = re.compile(r"(?:\d *|^)[;\t] *[-+]?\d|\d[;\t]|^[-+\d.,e]+ +[-+
 _HEX = re.compile(r"[0-9A-F]+|[0-9a-f]+")
 _THOUSANDS = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+") for mark in ".,"}
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,' \u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_LABELLED = re.compile(r"[^\W\d][\w ]{0,63}[:=] *[-+]?[\d.]+")
 _DECORATED = re.compile(r"\([\d.,]+\)|[\d.,]+-|[-+]?[\d.,]*\d ?[A-Za-z°%µ][A-Za-z/·]{0,5}")
 
 
@@ -44,6 +45,7 @@ class Dialect:
     form: str = "delimited text"
     options: int = 0  # of the parser
     labels: bytes = b""  # as rtid_labels.h takes them
+    wrapping: tuple[bytes, bytes] = (b"", b"")  # what stands before and after each row
 
 
 def stated_dialect(form: str, kinds: str, names: list[str], units: list[str], heading: int = 0) -> Dialect:
@@ -210,6 +212,16 @@ def _refuse_formatted_numbers(table: _Table, source: str) -> None:
             )
 
 
+def _refuse_partly_labelled(table: _Table, source: str) -> None:
+    """The values that have a label would be skipped as a column of text."""
+    for index, kind in enumerate(table.kinds):
+        if kind == IGNORED and len(table.body) >= 3 and all(map(_LABELLED.match, table.column(index))):
+            raise InputError(
+                f"{source} has labels on only some of its numbers: {quote(table.lines[table.body[-1]])}.\n"
+                "Try: print each sample on one line, with decimal points, and label every value or none"
+            )
+
+
 def _decimal_mark(table: _Table, source: str) -> str:
     numbers = [
         cell
@@ -265,10 +277,23 @@ def _last_decimals(table: _Table) -> int:
     return lengths.pop() if len(lengths) == 1 and len(table.rows) >= 20 else 0
 
 
+def _spaces_are_in_cells(tabbed: _Table, spaced: _Table) -> bool:
+    """Splitting "2024-01-31 12:00" or "step 3" finds more numbers, but shifts the columns after them."""
+    words = (cell for line in tabbed.body for cell in tabbed.cells[line] if _kind_of(cell) == WORD)
+    return (
+        tabbed.width > 1
+        and len(tabbed.body) >= len(spaced.body)
+        and not any(map(_JOINED_NUMBERS.search, words))
+    )
+
+
 def detect(lines: list[str], source: str, *, port: bool) -> Dialect | None:
     """None if the lines hold no table of numbers. On a `port`, text is a message unless it is a header."""
     present = [separator for separator in _SEPARATORS if any(separator in line for line in lines)]
-    table = max((_Table(lines, separator) for separator in present or " "), key=lambda table: table.score)
+    tables = {separator: _Table(lines, separator) for separator in present or " "}
+    table = max(tables.values(), key=lambda table: table.score)
+    if table.separator == " " and "\t" in tables and _spaces_are_in_cells(tables["\t"], table):
+        table = tables["\t"]
     if table.width > MAX_COLUMNS:
         raise InputError(
             f"{source} has {table.width} columns, and rtid reads up to {MAX_COLUMNS}.\n"
@@ -283,6 +308,8 @@ def detect(lines: list[str], source: str, *, port: bool) -> Dialect | None:
         _refuse_formatted_numbers(table, source)
 
     header, units_line = _find_heading(table, port)
+    if header is None:
+        _refuse_partly_labelled(table, source)
     if header is None and not port:
         _refuse_short_header(table, source)
     names = [] if header is None else table.names_on(header)

@@ -1,6 +1,7 @@
 """Chooses among the forms that rigs print."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 from rtid._core.text import PADDED, STAMPED
@@ -9,6 +10,9 @@ from rtid.streams.labels import detect_labels
 from rtid.streams.quoting import decode
 
 _TERMINAL_STAMP = re.compile(rb"^\[?[\d:./ T-]{8,}[\]>] ?")  # as in rtid_text.c
+_WRAPPED = re.compile(
+    rb"([A-Za-z_][\w ]{0,24}[:=][\[(<{]?|[A-Za-z_][\w ]{0,24}[:=] [\[(<{]|[\[(<{$])[-+\d.eE,;\t ]++([\])>}]?)"
+)
 _SIMPLEFOC_ROW = re.compile(r"(?:-?\d+\.\d{4}(?:\t|$))+")
 _SIMPLEFOC_CHANNELS = {
     4: ("target", "Vq", "velocity", "angle"),
@@ -29,13 +33,29 @@ def detect_form(lines: list[bytes], source: str, *, port: bool) -> Dialect | Non
         lines = [line.strip(b"\0") for line in lines]
     dialect = detect_labels(lines, source)
     if dialect is None:
+        wrapping, lines = _unwrapped(lines)
         texts = list(map(decode, lines))
         dialect = detect(texts, source, port=port)
+        dialect = dialect and replace(dialect, wrapping=wrapping)
         if dialect and _is_simplefoc(dialect, texts, port):
             channels = _SIMPLEFOC_CHANNELS[len(dialect.kinds)]
             units = {name: unit for name, unit in _SIMPLEFOC_UNITS.items() if name in channels}
             dialect = replace(dialect, channels=channels, units=units, form="SimpleFOC monitor")
     return dialect and replace(dialect, options=dialect.options | options)
+
+
+def _unwrapped(lines: list[bytes]) -> tuple[tuple[bytes, bytes], list[bytes]]:
+    """Takes off what stands around nearly every row, as in "(1, 2)" or "pos: 1, 2"."""
+    found = Counter((match[1], match[2]) for match in map(_WRAPPED.fullmatch, lines) if match)
+    for (opening, closing), count in found.most_common(1):
+        if count >= 3 and count > max(0.75 * found.total(), sum(map(bool, lines)) / 2):
+            return (opening, closing), [
+                line[len(opening) :].removesuffix(closing)
+                if line.startswith(opening) and line.endswith(closing)
+                else line
+                for line in lines
+            ]
+    return (b"", b""), lines
 
 
 def _is_simplefoc(dialect: Dialect, lines: list[str], port: bool) -> bool:

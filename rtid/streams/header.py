@@ -22,6 +22,7 @@ _SYMBOLS = {spelling: symbol for symbol, spellings in _SPELLINGS.items() for spe
 _OTHER_UNIT = re.compile(
     r"[kmuµμnc]?(?:[smgnva]|nm|hz|pa|w)|min|h|rpm|volts?|amps?|amperes?|counts?|ticks?|units?|%|-|°c|degc"
 )
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _BRACKETED = re.compile(r"(?P<name>.*?)(?P<space>[\s_]*)(?:\((?P<round>[^()]*)\)|\[(?P<square>[^\[\]]*)\])")
 _RIG_NAME = re.compile(r"[^\W\d][\w./-]*(?<!\.)(?: \w+)?(?: ?[(\[][^()\[\]]*[)\]])?")
 _CHATTER = re.compile(
@@ -55,7 +56,7 @@ def could_be_rig_names(cells: list[str]) -> bool:
 
 
 def _tidy(cell: str) -> str:
-    return printable(" ".join(unicodedata.normalize("NFC", cell).split()))
+    return printable(" ".join(unicodedata.normalize("NFC", cell).translate(_WIDE_BRACKETS).split()))
 
 
 def _split_unit(cell: str) -> tuple[str, str]:

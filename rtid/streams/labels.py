@@ -12,9 +12,9 @@ from rtid.streams.dialect import NUMBER, SPARSE, Dialect, refuse_hex
 from rtid.streams.header import CLOCK_NAMES, is_unit, name_columns, with_device_time
 from rtid.streams.quoting import decode, quote
 
-_NUMBER = rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = rb"(?>[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
 _PAIR = re.compile(
-    rb"(?P<label>[A-Za-z_\x80-\xff][^:=,;|\t\0]{0,63}?)[ \t]*[:=][ \t]*"
+    rb"(?P<label>[A-Za-z_\x80-\xff][^:=,;|\t\0]{0,63}?)[ \t]*+[:=][ \t]*+"
     rb"(?:(?P<time>%s):)?(?P<value>(?P<number>%s)?(?P<suffix>[^ \t,;|:=\0]*))(?![^ \t,;|])"
     % (_NUMBER, _NUMBER)
 )
@@ -93,7 +93,8 @@ def _row_order(lines: list[dict[_Key, _Pair]], usual: set[_Key]) -> list[_Key]:
     clocks = [key for key, _ in stream if decode(key.first_on_line).lower() in CLOCK_NAMES]
     ticking = max(steps, key=lambda key: fmean(steps[key]), default=None)
     order = [ticking or (clocks or [stream[0][0]])[0]]
-    while left := [key for key in dict(stream) if key not in order]:
+    arrived = dict(stream)
+    while left := [key for key in arrived if key not in order]:
         order.append(max(left, key=following[order[-1]].__getitem__))
     return order
 
@@ -121,6 +122,14 @@ def detect_labels(raw: list[bytes], source: str) -> Dialect | None:
     return _dialect(lines, counts, usual, teleplot, source)
 
 
+def _require_few(count: int, size: int, source: str) -> None:
+    if count > MAX_LABELS or size > MAX_LABEL_BYTES:
+        raise InputError(
+            f"{source} has {count} labels; the limit is {MAX_LABELS}, in {MAX_LABEL_BYTES} bytes.\n"
+            "Try: print a header once, and then plain numbers between commas"
+        )
+
+
 def _dialect(
     lines: list[dict[_Key, _Pair]], counts: Counter[_Key], usual: set[_Key], teleplot: bool, source: str
 ) -> Dialect:
@@ -132,6 +141,7 @@ def _dialect(
     refuse_hex([[decode(pair.value) for pair in pairs] for pairs in columns.values()], source)
     whole = [line for line in lines if usual <= line.keys()]
     spread = 2 * len(whole) < max(counts.values())
+    _require_few(len(usual), 0, source)
     keys = _row_order(lines, usual) if spread else [key for key in whole[-1] if key in usual]
     keys += [key for key, pairs in columns.items() if key not in usual and min(counts[key], len(pairs)) >= 3]
 
@@ -140,11 +150,7 @@ def _dialect(
         endings = Counter((pair.suffix, pair.unit) for pair in columns[key] if pair.numeric)
         suffix, stated[index] = max(endings, key=endings.__getitem__, default=(b"", ""))
         labels += key.label + b"\0" + suffix + b"\0"
-    if len(keys) > MAX_LABELS or len(labels) > MAX_LABEL_BYTES:
-        raise InputError(
-            f"{source} has {len(keys)} labels; the limit is {MAX_LABELS}, in {MAX_LABEL_BYTES} bytes.\n"
-            "Try: print a header once, and then plain numbers between commas"
-        )
+    _require_few(len(keys), len(labels), source)
     names, units = name_columns({index: decode(key.label) for index, key in enumerate(keys)}, stated)
     kinds = "".join(NUMBER if key in usual else SPARSE for key in keys)
     if 2 * sum(pair.time is not None for pair in columns[keys[0]]) > len(columns[keys[0]]):

@@ -71,6 +71,7 @@ class TextDecoder:
         self._parser = TextParser(
             dialect.kinds, dialect.separator, dialect.point, dialect.options | NOISY * port, dialect.labels
         )
+        self._parser.wrap(*dialect.wrapping)
         self._header: bytes | None = None
         self._running = False  # rows have come since the start or the last restart
         cells = dialect.kinds.replace(IGNORED, "")

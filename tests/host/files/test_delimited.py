@@ -35,6 +35,7 @@ SAVED = {
     "quoted decimal commas": "t,q,tau\n" + rows('"{}","{}","{}"').replace(".", ","),
     "empty rows": "t,q,tau\n\n" + rows("{},{},{}\n,,\n  "),
     "text column": "t,note,q,tau\n" + rows('{},"a, ""b""",{},{}'),
+    "tabs and spaces in text": "t\tnote\tq\ttau\n" + rows("{}\tstep 3\t{}\t{}"),
     "text first": "mode,t,q,tau\n" + rows("run,{},{},{}"),
     "empty column": "t,,q,tau\n" + rows("{},,{},{}"),
     "minus sign": "t,q,tau\n" + rows().replace("-", "−"),
@@ -89,6 +90,16 @@ def test_dates_across_midnight_become_seconds(read, form):
     reading = read(dated(form, datetime(2024, 1, 31, 23, 59, 57)))
     assert_array_equal(reading.samples, TABLE)
     assert reading.layout.units == {"time": "s"}
+
+
+def test_dates_between_tabs(read):
+    reading = read(dated("%Y-%m-%d %H:%M:%S.%f", datetime(2024, 1, 31)).replace(";", "\t"))
+    assert reading.layout.channels == ("time", "q", "tau")
+    assert_array_equal(reading.samples, TABLE)
+
+
+def test_full_width_brackets_hold_a_unit(read):
+    assert read("t,q \uff08deg\uff09,tau\n" + rows()).layout.units == {"q": "deg"}
 
 
 def test_a_change_of_zone_is_no_jump(read):

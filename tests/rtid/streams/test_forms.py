@@ -115,11 +115,34 @@ def test_a_slower_signal_is_empty_between_its_values():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("x:0312,y:1\nx:FFE8,y:2\n" * 20, "hexadecimal"), (">a:1:1.5;2:1.6\n" * 9, "several points")],
+    [
+        ("x:0312,y:1\nx:FFE8,y:2\n" * 20, "hexadecimal"),
+        (">a:1:1.5;2:1.6\n" * 9, "several points"),
+        ("12,a:1.5,b:2\n" * 9, "only some"),
+        ("a:1,5;b:2,25\n" * 9, "only some"),
+        ("acc: 1,2,3\ngyro: 4,5,6\n" * 9, "only some"),
+    ],
 )
 def test_labelled_refusals(text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "({}, {}, {})\r\n",
+        "<{},{},{}>\n",
+        "pos: {}, {}, {}\n",
+        "DATA:{};{};{}\n",
+        "q = [{} {} {}]\n",
+        "${} {} {}\n",
+    ],
+)
+def test_text_around_every_row_costs_no_column(form):
+    reading = read(BOOT + printed(form), port=True)
+    assert_array_equal(reading.samples, TABLE)
+    assert (reading.layout.channels, reading.count("rejected")) == (("1", "2", "3"), 3)
 
 
 def test_settings_above_a_table_are_no_labels():
