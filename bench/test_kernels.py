@@ -21,7 +21,8 @@ def in_blocks(race, learners, X, Y):
 
 
 def one_by_one(update, X, Y):
-    rows = list(zip(X, Y, strict=True))
+    # A rig's loop has its latest sample in the cache; thousands of array objects would not be.
+    rows = list(zip(X[:100], Y[:100], strict=True)) * (len(X) // 100)
 
     def run():
         for x, y in rows:

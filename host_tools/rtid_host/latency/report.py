@@ -33,15 +33,14 @@ def bench(model: Path | None, seconds: float, rate: float | None, as_json: bool)
     last = results[-1]
     print(f"\n{printable(last.name)}, paced at {last.rate:g} Hz:", *_histogram(last.paced), sep="\n")
     print(
-        f"\n{machine['kernel']} kernels. Each single time includes about {timer_overhead():.0f} ns for the timer."
+        f"\n{machine['kernel']} kernels. A single time includes {machine['timer_ns']:.0f} ns for the timer."
     )
 
 
 def _lines(result: Measured) -> list[str]:
     path = "through the port" if result.serial else "in blocks"
-    lines = [
-        f"{printable(result.name)}: {_time(result.block_ns)} in a block; up to {result.highest_rate:,.0f} Hz {path}"
-    ]
+    highest = f"up to {result.highest_rate:,.0f} Hz {path}"
+    lines = [f"{printable(result.name)}: {_time(result.block_ns)} in a block; {highest}"]
     parts = {
         "hot loop": result.hot,
         f"paced at {result.rate:g} Hz": result.paced,
