@@ -9,7 +9,7 @@ RTID_INLINE float *ekf_tile(const rtid_ekf *ekf, int row, int column) {
 RTID_API void rtid_ekf_place(rtid_ekf *ekf, int weights, rtid_arena *arena) {
     int blocks = RTID_PADDED(weights) / 8;
     ekf->weights = weights;
-    ekf->priors = rtid_take_floats(arena, weights);
+    ekf->priors = rtid_take_floats(arena, 8 * blocks);
     ekf->tiles = rtid_take_floats(arena, 32 * blocks * (blocks + 1));
     ekf->pending = rtid_take_floats(arena, 8 * blocks);
     ekf->change = rtid_take_floats(arena, weights ? 8 * blocks + 8 : 0);
@@ -22,28 +22,44 @@ RTID_API void rtid_ekf_reset(rtid_ekf *ekf) {
     for (int i = 0; i < ekf->weights; i++) ekf_tile(ekf, i / 8, i / 8)[9 * (i % 8)] = ekf->priors[i];
 }
 
-/* Applies the pending downdate, and writes P h. */
-static void ekf_sweep(const rtid_ekf *ekf, const float *h, float *product) {
+/* Four rows of the tiles left of the diagonal: as many as have their factors fit in registers.
+ * Each tile counts twice in P h, once by rows into `across` and once mirrored into `product`. */
+RTID_INLINE void ekf_sweep_rows(float *tile, int columns, int first, const float *s, const float *h,
+                                float *product, v8 *across) {
+    v8 own_s[4], own_h[4], sums[4];
+    RTID_UNROLL
+    for (int i = 0; i < 4; i++)
+        own_s[i] = v8_all(s[first + i]), own_h[i] = v8_all(h[first + i]), sums[i] = v8_all(0.0f);
+    for (int column = 0; column < columns; column += 8, tile += 64) {
+        v8 their_s = v8_load(s + column), their_h = v8_load(h + column), down = v8_load(product + column);
+        RTID_UNROLL
+        for (int i = 0; i < 4; i++) {
+            v8 p = v8_sub(v8_load(tile + 8 * i), v8_mul(own_s[i], their_s));
+            v8_store(tile + 8 * i, p);
+            sums[i] = v8_add_product(sums[i], p, their_h);
+            down = v8_add_product(down, p, own_h[i]);
+        }
+        v8_store(product + column, down);
+    }
+    RTID_UNROLL
+    for (int i = 0; i < 4; i++) across[i] = sums[i];
+}
+
+/* Applies the drift and the pending downdate, and writes P h. */
+static void ekf_sweep(const rtid_ekf *ekf, const float *h, float drift, float *product) {
     const float *s = ekf->pending;
     float *tile = ekf->tiles;
     for (int row = 0; row < ekf->weights; row += 8, tile += 64) {
         v8 across[8], down = v8_all(0.0f), own_s = v8_load(s + row);
-        for (int i = 0; i < 8; i++) across[i] = down;
-        for (int column = 0; column < row; column += 8, tile += 64) {
-            v8 their_s = v8_load(s + column), their_h = v8_load(h + column), even = v8_load(product + column),
-               odd = v8_all(0.0f);
-            RTID_UNROLL
-            for (int i = 0; i < 8; i++) {
-                v8 p = v8_sub(v8_load(tile + 8 * i), v8_mul(v8_all(s[row + i]), their_s));
-                v8_store(tile + 8 * i, p);
-                across[i] = v8_add_product(across[i], p, their_h);
-                if (i & 1)
-                    odd = i > 1 ? v8_add_product(odd, p, v8_all(h[row + i])) : v8_mul(p, v8_all(h[row + i]));
-                else
-                    even = v8_add_product(even, p, v8_all(h[row + i]));
-            }
-            v8_store(product + column, v8_add(even, odd));
+        float *diagonal = tile + 8 * row;
+        for (int i = 0; i < 8; i++) {
+            float prior = ekf->priors[row + i];
+            if (diagonal[9 * i] < prior) diagonal[9 * i] += drift * prior;
         }
+        for (int half = 0; half < 8; half += 4)
+            ekf_sweep_rows(tile + 8 * half, row, row + half, s, h, product, across + half);
+        tile = diagonal;
+        RTID_UNROLL
         for (int i = 0; i < 8; i++) {
             v8 p = v8_sub(v8_load(tile + 8 * i), v8_mul(v8_all(s[row + i]), own_s));
             v8_store(tile + 8 * i, p);
@@ -56,12 +72,7 @@ static void ekf_sweep(const rtid_ekf *ekf, const float *h, float *product) {
 RTID_API const float *rtid_ekf_update(rtid_ekf *ekf, float *gradient, float error, float noise, float drift) {
     const int padded = RTID_PADDED(ekf->weights);
     for (int i = 0; i < padded; i += 8) v8_store(gradient + i, v8_flush(v8_load(gradient + i), EKF_TINY));
-    for (int block = 0; 8 * block < ekf->weights; block++) {
-        float *diagonal = ekf_tile(ekf, block, block);
-        for (int i = 8 * block; i < rtid_fewer(ekf->weights, 8 * block + 8); i++, diagonal += 9)
-            *diagonal += *diagonal < ekf->priors[i] ? drift * ekf->priors[i] : 0.0f;
-    }
-    ekf_sweep(ekf, gradient, ekf->change);
+    ekf_sweep(ekf, gradient, drift, ekf->change);
     float spread = rtid_dot(gradient, ekf->change, padded);
     if (!(spread >= 0.0f && spread < RTID_HUGE)) {
         /* Rounding has cost the covariance its positivity. The weights are still good. */

@@ -12,7 +12,8 @@ typedef struct {
 typedef struct {
     rtid_linear linear;
     float forgetting;
-    int stale; /* the weights are solved only when they are needed */
+    int primed; /* every term has had a value, and so has its prior */
+    int stale;  /* the weights are solved only when they are needed */
 } rtid_least_squares;
 
 RTID_API void rtid_least_squares_place(rtid_least_squares *fit, const rtid_least_squares_config *config,

@@ -2,6 +2,10 @@
 
 #include "rtid_layer.h"
 
+#ifdef RTID_WIDE
+#include "rtid_narrow.h"
+#endif
+
 #ifdef RTID_FIXED_SHAPE
 #define MLP_SHAPE(net) ((void)(net), &RTID_FIXED_SHAPE)
 #else
@@ -214,6 +218,9 @@ RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *
     float squared = 0.0f;
     if (!rtid_all_usable(input, sizes[0]) || !rtid_all_usable(target, sizes[MLP_SHAPE(net)->layers - 1]))
         return RTID_BAD_SAMPLE;
+#ifdef RTID_WIDE
+    if (narrow_suits(&net->shape)) return narrow_descend(net, input, target, step);
+#endif
     if (LAYER_FIXED) rtid_mlp_forward(net, input); /* one copy of it is flash enough */
     mlp_head head = LAYER_FIXED ? mlp_find_head(net) : mlp_forward(net, input);
     for (int o = 0; o < head.outputs; o++) {

@@ -27,6 +27,7 @@ RTID_API void rtid_neurons_place(rtid_neurons *net, const rtid_neurons_config *c
             arena, config->exact ? (size_t)layer->units * (size_t)earlier * sizeof(float) : 0);
         layer->states = rtid_take_floats(arena, layer->width);
         layer->outputs = rtid_take_floats(arena, layer->width);
+        layer->rates = rtid_take_floats(arena, layer->width);
         layer->shares = rtid_take_floats(arena, layer->width);
         layer->deltas = rtid_take_floats(arena, layer->width);
         earlier += neurons_size(layer), neurons += layer->width;
@@ -101,6 +102,17 @@ RTID_INLINE v8 neurons_exp(v8 x) {
     return v8_mul(power, v8_all(0.0223707719f));
 }
 
+/* 1 - e^-r for r up to 5, within 4e-7 of itself: a series at an eighth of r, then s <- s (2 - s) thrice. */
+RTID_INLINE v8 neurons_share(v8 rate) {
+    v8 r = v8_mul(rate, v8_all(0.125f)), r2 = v8_mul(r, r);
+    v8 high =
+        v8_add_product(v8_add_product(v8_all(1.0f / 120), r, v8_all(-1.0f / 720)), r2, v8_all(1.0f / 5040));
+    v8 middle = v8_add_product(v8_add_product(v8_all(1.0f / 6), r, v8_all(-1.0f / 24)), r2, high);
+    v8 share = v8_mul(r, v8_add_product(v8_add_product(v8_all(1.0f), r, v8_all(-0.5f)), r2, middle));
+    for (int i = 0; i < 3; i++) share = v8_mul(share, v8_sub(v8_all(2.0f), share));
+    return share;
+}
+
 RTID_INLINE v8 neurons_follow(v8 state, v8 share, v8 goal) {
     return v8_flush(v8_add_product(state, share, v8_sub(goal, state)), NEURONS_TINY);
 }
@@ -110,29 +122,54 @@ RTID_INLINE v8 neurons_slope(const rtid_neuron_layer *layer, int j) {
     return v8_sub(v8_all(1.0f), v8_mul(y, y));
 }
 
-static void neurons_step_layer(rtid_neuron_layer *layer, const float *input, int hidden, int track) {
-    const int width = layer->width, inputs = layer->inputs;
-    const v8 one = v8_all(1.0f);
-    for (int j = 0; j < width; j += 8) {
-        float *log_rates = neurons_log_rates(layer) + j, *effect = layer->effects + j;
+/* These need nothing from the other layers, so the processor can overlap them all. */
+static void neurons_pace(rtid_neuron_layer *layer, int track) {
+    for (int j = 0; j < layer->width; j += 8) {
+        float *log_rates = neurons_log_rates(layer) + j;
         v8 log_rate = v8_min(v8_max(v8_load(log_rates), v8_all(NEURONS_SLOWEST)), v8_all(NEURONS_FASTEST));
-        v8 rate = neurons_exp(log_rate), half = v8_tanh(v8_mul(rate, v8_all(0.5f))), sum;
-        v8 share = v8_div(v8_add(half, half), v8_add(one, half)), state = v8_load(layer->states + j);
-        layer_sums(layer->weights + j, width, input, inputs, 1, &sum);
-        v8 next = neurons_follow(state, share, sum);
-        v8_store(layer->states + j, next);
-        v8_store(layer->outputs + j, hidden ? v8_tanh(next) : next);
-        if (!track) continue;
-        v8_store(log_rates, log_rate);
-        v8_store(layer->shares + j, share);
-        for (int i = 0; i < inputs; i++, effect += width)
-            v8_store(effect, neurons_follow(v8_load(effect), share, v8_all(input[i])));
-        v8_store(effect, neurons_follow(v8_load(effect), share, one));
-        effect += width;
-        v8_store(effect, v8_flush(v8_mul(v8_sub(one, share),
-                                         v8_add_product(v8_load(effect), rate, v8_sub(sum, state))),
-                                  NEURONS_TINY));
+        v8 rate = neurons_exp(log_rate);
+        if (track) v8_store(log_rates, log_rate);
+        v8_store(layer->rates + j, rate);
+        v8_store(layer->shares + j, neurons_share(rate));
     }
+}
+
+RTID_INLINE void neurons_step_block(rtid_neuron_layer *layer, const float *input, int first, int vectors,
+                                    int hidden, int track) {
+    const int width = layer->width, inputs = layer->inputs;
+    float *effect = layer->effects + first, *states = layer->states + first,
+          *outputs = layer->outputs + first;
+    v8 sums[2], shares[2], pulls[2];
+    layer_sums(layer->weights + first, width, input, inputs, vectors, sums);
+    for (int j = 0; j < vectors; j++) {
+        v8 state = v8_load(states + 8 * j);
+        shares[j] = v8_load(layer->shares + first + 8 * j);
+        pulls[j] = v8_mul(v8_load(layer->rates + first + 8 * j), v8_sub(sums[j], state));
+        state = neurons_follow(state, shares[j], sums[j]);
+        v8_store(states + 8 * j, state);
+        v8_store(outputs + 8 * j, hidden ? v8_tanh(state) : state);
+    }
+    if (!track) return;
+    for (int i = 0; i <= inputs; i++, effect += width) {
+        /* Decaying towards a tiny number, not to zero, is cheaper than flushing. */
+        v8 goal = v8_all(i < inputs ? input[i] + NEURONS_TINY : 1.0f);
+        for (int j = 0; j < vectors; j++) {
+            v8 old = v8_load(effect + 8 * j);
+            v8_store(effect + 8 * j, v8_add_product(old, shares[j], v8_sub(goal, old)));
+        }
+    }
+    for (int j = 0; j < vectors; j++)
+        v8_store(effect + 8 * j,
+                 v8_flush(v8_mul(v8_sub(v8_all(1.0f), shares[j]), v8_add(v8_load(effect + 8 * j), pulls[j])),
+                          NEURONS_TINY));
+}
+
+static void neurons_step_layer(rtid_neuron_layer *layer, const float *input, int hidden, int track) {
+    int first = 0;
+#ifdef RTID_WIDE
+    for (; first + 16 <= layer->width; first += 16) neurons_step_block(layer, input, first, 2, hidden, track);
+#endif
+    for (; first < layer->width; first += 8) neurons_step_block(layer, input, first, 1, hidden, track);
 }
 
 /* Passes the effects on the layer below through each of this layer's filters. */
@@ -163,6 +200,7 @@ static void neurons_inherit(rtid_neurons *net, const rtid_neuron_layer *below, r
 RTID_API const float *rtid_neurons_step(rtid_neurons *net, const float *input, int track) {
     for (int i = 0; i < net->layers[0].inputs; i++) net->input[i] = rtid_flush(input[i], NEURONS_TINY);
     input = net->input;
+    for (int l = 0; l < net->count; l++) neurons_pace(&net->layers[l], track);
     for (int l = 0; l < net->count; input = net->layers[l++].outputs) {
         neurons_step_layer(&net->layers[l], input, l + 1 < net->count, track);
         if (l && track && net->config->exact) neurons_inherit(net, &net->layers[l - 1], &net->layers[l]);
@@ -182,11 +220,12 @@ RTID_INLINE void neurons_sweep(rtid_neurons *net, int learn) {
                 v8_store(below->deltas + j,
                          v8_flush(v8_mul(v8_load(below->deltas + j), neurons_slope(below, j)), 1e-20f));
         }
-        for (int j = 0; learn && j < layer->width; j += 8) {
+        const int width = layer->width, size = neurons_size(layer);
+        float *weights = layer->weights, *effects = layer->effects;
+        for (int j = 0; learn && j < width; j += 8) {
             v8 delta = v8_load(layer->deltas + j);
-            for (int p = j; p < neurons_size(layer); p += layer->width)
-                v8_store(layer->weights + p,
-                         v8_add_product(v8_load(layer->weights + p), delta, v8_load(layer->effects + p)));
+            for (int p = j; p < size; p += width)
+                v8_store(weights + p, v8_add_product(v8_load(weights + p), delta, v8_load(effects + p)));
         }
     }
 }

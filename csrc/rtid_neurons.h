@@ -25,7 +25,7 @@ typedef struct {
     int earlier;              /* floats in all the matrices before this one */
     float *weights, *effects; /* two matrices */
     float *inherited;         /* for the exact rule: `earlier` effects for each unit */
-    float *states, *outputs, *shares, *deltas;
+    float *states, *outputs, *rates, *shares, *deltas;
 } rtid_neuron_layer;
 
 typedef struct {

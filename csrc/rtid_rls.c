@@ -20,12 +20,15 @@ RTID_API void rtid_rls_reset(rtid_rls *rls, float prior_information) {
 RTID_API void rtid_rls_update(rtid_rls *rls, float *row, float weight, float forgetting) {
     const int terms = rls->terms, stride = rls->stride;
     float *information = rls->information, *u = rls->rows;
+    float next = row[0];
     for (int i = 0; i < terms; i++, u += stride) {
-        float x = row[i], old = information[i];
+        float x = next, old = information[i];
+        next = row[i + 1];
         if (rtid_abs(x) < RTID_TINY) continue;
         if (forgetting > 0.0f) old -= rtid_min(forgetting * old, RLS_MOST_LOSS * weight * (x * x));
         float total = old + weight * (x * x);
         if (total < RLS_LEAST) continue;
+        next -= x * u[i + 1]; /* as below, but without waiting for the vector to be stored */
         float kept = old / total;
         v8 gain = v8_all(weight * x / total), pivot = v8_all(x);
         /* Only the columns after i belong to U. */
