@@ -60,7 +60,7 @@ setup(
     package_data={
         "rtid.csrc": ["*.c", "*.h", "firmware/*"],
         "rtid_host.export": ["templates/*"],
-        "": ["py.typed", "*.pyi", "*.toml", "*.html", "*.css", "*.js"],
+        "": ["py.typed", "*.pyi", "*.toml", "*.jinja", "*.html", "*.css", "*.js"],
     },
     include_package_data=False,
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -9,7 +9,7 @@
 #define ESTIMATE_RIDGE 1e-10f     /* of a term's own energy: it only keeps exact twins finite */
 #define ESTIMATE_SEPARATE 1e-6f   /* the least share of a term's energy that must be its own */
 #define ESTIMATE_VALUE_FLOOR 1e-3f
-#define ESTIMATE_INPUT_FLOOR 2e-4f
+#define ESTIMATE_INPUT_FLOOR 5e-5f
 #define ESTIMATE_TIGHT 0.25f
 #define ESTIMATE_SMALL 0.01f
 
@@ -186,7 +186,7 @@ static int estimate_column(const rtid_equation *equation, int parameter) {
 static void estimate_judge(rtid_identifier *identifier, int band, int parameter, rtid_estimate *estimate) {
     rtid_physical *model = (rtid_physical *)identifier->model;
     int traits = (int)model->config->traits[parameter];
-    float size = rtid_abs(estimate->value), effect = 0.0f, noise = 0.0f;
+    float size = rtid_abs(estimate->value), effect = 0.0f, noise = 0.0f, blur = ESTIMATE_VALUE_FLOOR;
     for (int a = 0; a < model->config->axes; a++) {
         const rtid_band_fit *fit = &model->equations[a].fits[band];
         int column = estimate_column(&model->equations[a], parameter);
@@ -198,9 +198,9 @@ static void estimate_judge(rtid_identifier *identifier, int band, int parameter,
         /* Noise in the acceleration pulls inertia towards zero. */
         if (traits & RTID_INERTIAL) noise = rtid_max(noise, axis.noise);
         /* Between the counts of a slow reversal, the direction is a guess. */
-        if (traits & RTID_DIRECTED) noise = rtid_max(noise, 0.4f * axis.coarseness);
+        if (traits & RTID_DIRECTED) blur = rtid_max(blur, 0.4f * axis.coarseness);
     }
-    float floor = ESTIMATE_VALUE_FLOOR * size + (effect > 1e-20f ? ESTIMATE_INPUT_FLOOR / effect : 0.0f);
+    float floor = blur * size + (effect > 1e-20f ? ESTIMATE_INPUT_FLOOR / effect : 0.0f);
     float half = rtid_sqrt(rtid_square(rtid_min(estimate->half_width, RTID_HUGE)) +
                            rtid_square(rtid_min(floor, RTID_HUGE)));
     half = rtid_min(half + size * noise / rtid_max(1.0f - noise, 0.01f), RTID_HUGE);

@@ -62,7 +62,7 @@ RTID_INLINE float narrow_descend_by(rtid_mlp *net, const float *input, const flo
         squared += error * error, steps[o] = step * error;
     }
     if (!(squared < RTID_HUGE * RTID_HUGE)) return RTID_DIVERGED;
-    for (int o = 0; o < outputs; o++, head += 8 * (width2 + 1)) {
+    for (int o = 0; !o || o < outputs; o++, head += 8 * (width2 + 1)) {
         if (o) own_step = steps[o];
         RTID_UNROLL
         for (int j = 0; j < width2; j++) {

@@ -265,6 +265,9 @@ class Identifier:
         twin._log = msgspec.convert(msgspec.to_builtins(self._log), EventLog)
         return twin
 
+    def _repr_html_(self) -> str:
+        return self.result()._repr_html_()
+
     def __repr__(self) -> str:
         return (
             f"<Identifier {self._family.settings.model!r} after {self._engine.counts()['samples']:,} samples>"

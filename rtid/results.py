@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,13 @@ class Parameter:
     fixed: bool = False
     unit: str | None = None
     advice: str | None = None
+
+    @property
+    def verdict(self) -> str:
+        """One of "identified", "negligible", "fixed" or "not identified"."""
+        if self.fixed or self.negligible:
+            return "fixed" if self.fixed else "negligible"
+        return "identified" if self.identified else "not identified"
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,17 @@ class Result:
     errors: tuple[Score, ...] = ()  # while frozen
     events: tuple[Event, ...] = ()
     warnings: tuple[Caution, ...] = ()
+
+    def plot(self) -> "Figure":
+        """Draws the intervals, or else the errors beside their baselines, in a matplotlib figure."""
+        from rtid import display
+
+        return display.plot(self)
+
+    def _repr_html_(self) -> str:
+        from rtid import display
+
+        return display.html(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""

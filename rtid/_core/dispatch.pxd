@@ -201,6 +201,7 @@ cdef extern from "kernel_list.h" nogil:
         void identifier_new_run(rtid_identifier *) nogil
         void identifier_freeze(rtid_identifier *, int) nogil
         void identifier_walk(rtid_identifier *, rtid_walker *) nogil
+        void terms_run(const rtid_program *, float *) nogil
         void clock_skip(rtid_clock *, int32_t) nogil
         int estimate_all(rtid_identifier *, rtid_estimate *) nogil
         void estimate_axis(rtid_identifier *, int, int, rtid_axis_fit *) nogil

@@ -8,6 +8,8 @@ from rtid._core.configs cimport Configs
 from rtid._core.dispatch cimport *
 from rtid._core.state cimport Stateful
 
+import numpy as np
+
 
 cdef void note_event(rtid_observer *observer, int kind, double value) noexcept nogil:
     cdef double *row = (<Engine>observer.context).events.append()
@@ -190,3 +192,17 @@ cdef class Engine(Stateful):
             "axes": axes,
             "undefined": model.undefined,
         }
+
+
+def evaluate_terms(dict config, const float[:, ::1] signals not None):
+    """Runs a physical model's program on each row of signals. Returns every register."""
+    cdef Configs configs = Configs()
+    cdef const rtid_program *program = &configs.physical(config).program
+    cdef Py_ssize_t row
+    table = np.empty((signals.shape[0], program.variables + program.constant_count + program.length), np.float32)
+    table[:, : program.variables] = signals
+    table[:, program.variables : program.variables + program.constant_count] = config["program"]["constants"]
+    cdef float[:, ::1] registers = table
+    for row in range(signals.shape[0]):
+        configs.kernels.terms_run(program, &registers[row, 0])
+    return table

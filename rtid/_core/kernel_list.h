@@ -39,6 +39,7 @@
     X(void, identifier_new_run, (rtid_identifier *)) \
     X(void, identifier_freeze, (rtid_identifier *, int)) \
     X(void, identifier_walk, (rtid_identifier *, rtid_walker *)) \
+    X(void, terms_run, (const rtid_program *, float *)) \
     X(void, clock_skip, (rtid_clock *, int32_t)) \
     X(int, estimate_all, (rtid_identifier *, rtid_estimate *)) \
     X(void, estimate_axis, (rtid_identifier *, int, int, rtid_axis_fit *)) \

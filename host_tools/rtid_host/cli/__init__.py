@@ -12,6 +12,7 @@ from rtid_host.cli import (
     bench,
     convert,
     demo,
+    excite,
     export,
     identify,
     inspect,
@@ -42,6 +43,7 @@ for command in (
     convert.convert,
     export.export,
     simulate.simulate,
+    excite.excite,
     study.study,
     bench.bench,
 ):

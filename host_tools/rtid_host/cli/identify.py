@@ -19,6 +19,7 @@ def identify(
     force: Annotated[bool, o.switch("--force", "Overwrite the recording.")] = False,
     until: o.Until = None,
     web: o.Web = False,
+    report: o.Report = None,
     as_json: o.Json = False,
 ) -> None:
     """Learn a model online, in one causal pass.
@@ -33,4 +34,5 @@ def identify(
         partial(identify, sources, said, save=save, resume=resume, record=record, force=force),
         as_json,
         web=web,
+        report=report,
     )

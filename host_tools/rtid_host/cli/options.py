@@ -31,6 +31,7 @@ Until = Annotated[
     str | None, flag("--until", "PERCENT", "Stop once every parameter's 95% interval is this tight.")
 ]
 Web = Annotated[bool, switch("--web", "Show the run in a browser on this machine.")]
+Report = Annotated[Path | None, flag("--report", "FILE.html", "Write a report to send on.")]
 Json = Annotated[bool, switch("--json", "Print the result as one JSON object.")]
 
 

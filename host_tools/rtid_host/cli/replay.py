@@ -20,6 +20,7 @@ def replay(
     save: o.Save = None,
     until: o.Until = None,
     web: o.Web = False,
+    report: o.Report = None,
     as_json: o.Json = False,
 ) -> None:
     """Run a recording again, and compare with the live result.
@@ -30,4 +31,9 @@ def replay(
     from rtid_host.view.presenting import present
 
     said = o.said(model_flags, source_flags, until=until)
-    present(partial(replay, recording, said, speed=speed, every_row=every_row, save=save), as_json, web=web)
+    present(
+        partial(replay, recording, said, speed=speed, every_row=every_row, save=save),
+        as_json,
+        web=web,
+        report=report,
+    )

@@ -22,6 +22,7 @@ def train(
     budget: Annotated[float, o.flag("--budget", "SECONDS", "The time to train for, at most.")] = 120,
     dask: Annotated[str | None, o.flag("--dask", "ADDRESS", "Search on this Dask cluster.")] = None,
     save: o.Save = None,
+    report: o.Report = None,
     as_json: o.Json = False,
 ) -> None:
     """Learn a model offline, from stored data.
@@ -52,5 +53,6 @@ def train(
                 ),
                 rules=rules,
                 save=save,
+                report=report,
             )
         show(training, as_json)

@@ -19,6 +19,7 @@ def validate(
         Path | None, o.flag("--predictions", "FILE.csv", "Write a prediction for each input row.")
     ] = None,
     web: o.Web = False,
+    report: o.Report = None,
     as_json: o.Json = False,
 ) -> None:
     """Score a frozen model on new data.
@@ -30,5 +31,8 @@ def validate(
 
     run = rig.settings(o.said(source_flags))
     present(
-        partial(validate, model, source, run, one_step=one_step, predictions=predictions), as_json, web=web
+        partial(validate, model, source, run, one_step=one_step, predictions=predictions),
+        as_json,
+        web=web,
+        report=report,
     )

@@ -90,6 +90,10 @@ def _pairs(flag: str, value: Any, form: str) -> dict[str, Any]:
     return pairs
 
 
+def number_list(flag: str, value: Any) -> list[float]:
+    return [_number(flag, part) for part in _parts(value)]
+
+
 def numbers(flag: str, value: Any) -> dict[str, float]:
     return {key: _number(f"{flag} {key}", each) for key, each in _pairs(flag, value, "NUMBER").items()}
 

@@ -17,9 +17,11 @@ from rtid_host.pipeline.settings import RunSettings
 from rtid_host.pipeline.stopping import Interrupted, Stop
 from rtid_host.sources import open_source
 from rtid_host.train.examples import scout
+from rtid_host.train.looking_back import look_back
 from rtid_host.train.outcome import Training
 from rtid_host.train.tape import Tape
 from rtid_host.train.trainer import Trainer
+from rtid_host.view.report import require_report_path, write_report
 
 
 def train(
@@ -30,13 +32,19 @@ def train(
     *,
     rules: int | None = None,
     save: Path | None = None,
+    report: Path | None = None,
 ) -> Training:
     """`fit` calls Trainer.fit with the flags."""
     if save:
         require_writable("--save", save, specs)
-    training = fit(_read(specs, run, stop, rules))
+    if report:
+        require_report_path(report)
+    trainer = _read(specs, run, stop, rules)
+    training = fit(trainer)
     if save:
         training.identifier.save(save)
+    if report:
+        write_report(report, training.result, look_back(training, trainer._tape, specs[-1]), training.ranking)
     return training
 
 

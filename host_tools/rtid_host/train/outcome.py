@@ -1,13 +1,16 @@
 """What training gives back, and how a model is tried on other samples."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import rtid
 from rtid.validation import Validator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,12 @@ class Training:
     identifier: rtid.Identifier
     result: rtid.Result
     ranking: tuple[Ranked, ...] = ()
+
+    def plot(self) -> "Figure":
+        return self.result.plot()
+
+    def _repr_html_(self) -> str:
+        return self.result._repr_html_()
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `rtid train --json` prints."""

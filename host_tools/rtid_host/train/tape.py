@@ -13,7 +13,7 @@ class Tape:
     """A sink for `feed`."""
 
     def __init__(self) -> None:
-        self._calls: list[Callable[[Identifier], object]] = []
+        self._calls: list[Callable[[object], object]] = []
 
     def update_many(self, **signals: NDArray[np.float64]) -> None:
         self._calls.append(methodcaller("update_many", **{k: np.array(v) for k, v in signals.items()}))
@@ -25,8 +25,12 @@ class Tape:
     def _note_stream(self, kind: str, count: int, message: str) -> None:
         self._calls.append(methodcaller("_note_stream", kind, count, message))
 
-    def play(self, identifier: Identifier) -> None:
+    def rewind(self, sink: object) -> None:
+        """Makes every call again, on anything that has the three methods above."""
         for call in self._calls:
-            call(identifier)
+            call(sink)
+
+    def play(self, identifier: Identifier) -> None:
+        self.rewind(identifier)
         if identifier._engine.rate is None:
             identifier.new_run()  # the few rows that are held for the rate must give it now

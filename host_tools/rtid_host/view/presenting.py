@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from pathlib import Path
 
 from rtid_host.pipeline.feed import Outcome
 from rtid_host.pipeline.progress import Progress
@@ -10,6 +11,7 @@ from rtid_host.pipeline.stopping import Stop, stop_on_signals
 from rtid_host.view.browser import browser_view
 from rtid_host.view.history import History
 from rtid_host.view.live import live_view
+from rtid_host.view.report import require_report_path, write_report
 from rtid_host.view.tables import show
 
 
@@ -18,9 +20,12 @@ def present(
     as_json: bool,
     *,
     web: bool = False,
+    report: Path | None = None,
     truth: Mapping[str, float] | None = None,
 ) -> None:
-    history = History() if web else None
+    if report:
+        require_report_path(report)
+    history = History() if web or report else None
     with stop_on_signals() as stop, ExitStack() as views:
         requests = views.enter_context(browser_view(history, truth, stop)) if history and web else None
         with live_view(truth) as terminal:
@@ -32,4 +37,6 @@ def present(
 
             outcome = job(stop, Audience(watch, requests))
         show(outcome.result, as_json, truth, extra=outcome.extra, remarks=outcome.remarks)
+        if report and history:
+            write_report(report, outcome.result, history.snapshot())
         outcome.raise_failure()

@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from rtid_host.cli import options as o
+from rtid_host.pipeline import rig
+from rtid_host.pipeline.outputs import require_writable
+from rtid_host.view.text import printable
+
+
+def excite(
+    max_angle: Annotated[str, o.flag("--max-angle", "A[,B]", "The furthest from the centre, per axis.")],
+    max_rate: Annotated[str, o.flag("--max-rate", "A[,B]", "The highest speed.")],
+    max_acceleration: Annotated[str, o.flag("--max-acceleration", "A[,B]", "The highest acceleration.")],
+    out: Annotated[Path, o.flag("--out", "FILE", "A .csv file, or a C table: .h or .c.")],
+    centre: Annotated[str, o.flag("--centre", "A[,B]", "Where the signal starts and ends.")] = "0",
+    unit: Annotated[str, o.flag("--unit", "UNIT", "Of the limits and the signal: rad deg rev m mm.")] = "rad",
+    axes: Annotated[int | None, o.flag("--axes", "N", "[from the model or the limits]")] = None,
+    shape: Annotated[str, o.flag("--shape", "NAME", "multisine, chirp or sine.")] = "multisine",
+    band: Annotated[str | None, o.flag("--band", "LOW,HIGH", "In Hz. [from the limits]")] = None,
+    duration: Annotated[float, o.flag("--duration", "SECONDS", "Of the signal.")] = 20.0,
+    rate: Annotated[float, o.flag("--rate", "HZ", "Rows a second.")] = 1000.0,
+    model: Annotated[
+        str | None, o.flag("--model", "NAME", "Optimise for a physical model: a name, .toml or .rtid.")
+    ] = None,
+    guess: Annotated[
+        list[str] | None, o.flag("--guess", "NAME=VALUE", "A rough value, in SI. Repeatable.")
+    ] = None,
+    with_groups: Annotated[list[str] | None, o.flag("--with", "A,B", "Add these groups of terms.")] = None,
+    without_groups: Annotated[list[str] | None, o.flag("--without", "A,B", "Leave these groups out.")] = None,
+    noise: Annotated[float, o.flag("--noise", "SHARE", "The input's noise, over its usual RMS.")] = 0.01,
+    bits: Annotated[int, o.flag("--bits", "N", "The encoder's, per turn or per stroke; 0 for exact.")] = 14,
+    until: Annotated[float, o.flag("--until", "PERCENT", "The intervals to predict the time for.")] = 2.0,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Design a test signal within the rig's limits.
+
+    It writes a reference for your own controller to follow; rtid never drives a motor.
+    """
+    from rtid_host.excite import tables
+    from rtid_host.excite.design import Request, describe, design
+
+    tables.require_format(out)
+    require_writable("--out", out)
+    limits = {"--max-angle": max_angle, "--max-rate": max_rate, "--max-acceleration": max_acceleration}
+    request = Request(
+        limits=[rig.number_list(flag, text) for flag, text in limits.items()],
+        centre=rig.number_list("--centre", centre),
+        unit=unit,
+        axes=axes,
+        shape=shape,
+        band=None if band is None else rig.number_list("--band", band),
+        duration=duration,
+        rate=rate,
+        seed=seed,
+        model=model,
+        options=rig.settings(rig.layer({"with": with_groups, "without": without_groups})).options,
+        guesses=rig.numbers("--guess", guess),
+        noise=noise,
+        bits=bits,
+        until=until,
+    )
+    found = design(request)
+    tables.write(out, found.motion, rate)
+    print(json.dumps(found.summary, indent=2) if as_json else printable(describe(found.summary)))

@@ -1,0 +1,1 @@
+"""Designs test signals. It writes them, and never drives a motor."""
