@@ -143,7 +143,11 @@ def _dialect(
     spread = 2 * len(whole) < max(counts.values())
     _require_few(len(usual), 0, source)
     keys = _row_order(lines, usual) if spread else [key for key in whole[-1] if key in usual]
-    keys += [key for key, pairs in columns.items() if key not in usual and min(counts[key], len(pairs)) >= 3]
+    # Lost bytes join lines and shorten labels. Neither makes a slower signal.
+    echoes = {key.label[:at] + key.label[at + 1 :] for key in usual for at in range(len(key.label) + 1)}
+    keys += [
+        key for key, pairs in columns.items() if key.label not in echoes and min(counts[key], len(pairs)) >= 3
+    ]
 
     labels, stated = b"", {}
     for index, key in enumerate(keys):

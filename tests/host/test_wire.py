@@ -27,6 +27,15 @@ def test_each_form_reads_back(form):
     assert_allclose(reading.samples / [1000 if form == "teleplot" else 1, 1, 1, 1, 1], ROWS, rtol=1e-11)
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bad_line_makes_no_new_channel(form, seed):
+    assert (
+        read(sent(form=form, lose=0.005, corrupt=0.005, seed=seed), port=True).layout.channels
+        == PLANT.channels
+    )
+
+
 def test_faults_have_their_share_and_ignore_the_block_size():
     clean = np.frombuffer(sent(), np.uint8)
     assert 1 - len(sent(lose=0.02)) / len(clean) == pytest.approx(0.02, rel=0.1)
