@@ -201,7 +201,8 @@ def _draw(session: Session, *tables: Mapping[str, Scores]) -> None:
             for place, (label, scores) in enumerate(table.items()):
                 at = np.arange(len(NAMES)) + (place + 0.5) * width - 0.4
                 axes.bar(at, list(scores.values()), width, label=label)
-            axes.set(title=title, yscale="log", xticks=range(len(NAMES)), xticklabels=list(NAMES))
-            axes.yaxis.set_major_formatter("{x:g}")
+            axes.set(title=title, xticks=range(len(NAMES)), xticklabels=list(NAMES))
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.07), frameon=False)
+        panels[-1].set_yscale("log")
+        panels[-1].yaxis.set_major_formatter("{x:g}")
         panels[0].set_ylabel("relative error (%)")
