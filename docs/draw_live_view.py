@@ -8,7 +8,7 @@ sys.path.insert(0, str(DOCS.parent / "tests"))
 
 from browsing import LAPTOP, chromium, served  # noqa: E402
 
-with chromium() as browser, served("demo", "--duration", 60) as (_, url):
+with chromium() as browser, served("demo", "--duration", 120) as (_, url):
     page = browser.new_page(viewport=LAPTOP)
     page.goto(url)
     page.wait_for_timeout(8000)

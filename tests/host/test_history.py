@@ -102,7 +102,7 @@ CLEAN = Result("axis", "", "", Stream(10_000, 1000, 0, 0, 0), 10.0, parameters={
     [
         ({}, "good good good", "±1%"),
         ({"parameters": {"a": Parameter(0.001, -1, 1, True, negligible=True)}}, "good good good", "1 of 1"),
-        ({"parameters": {"a": Parameter(1, 0.9, 1.1, True)}}, "good wait wait", "Roughly 3"),
+        ({"parameters": {"a": Parameter(1, 0.9, 1.1, True)}}, "good wait wait", "Keep the rig moving"),
         ({"parameters": {"a": TIGHT, "b": Parameter(None, advice="Move it.")}}, "good wait wait", "Move it."),
         ({"stream": Stream(9000, 1000, 0, 1000, 0)}, "bad good bad", "1,000 missing"),
         ({"warnings": (Caution("reversed-sign", "Flip q."),)}, "bad good bad", "Flip q."),
@@ -112,6 +112,21 @@ CLEAN = Result("axis", "", "", Stream(10_000, 1000, 0, 0, 0), 10.0, parameters={
 def test_the_three_answers(change, levels, words):
     identifier = rtid.Identifier("axis")
     progress = Progress(lambda: dataclasses.replace(CLEAN, **change), lambda: identifier, lambda: identifier)
+    progress.ended = True
     answers = Judge().status(progress).answers
     assert " ".join(answer.level for answer in answers) == levels
     assert words in " ".join(answer.reason for answer in answers)
+
+
+@pytest.mark.parametrize(
+    ("floor", "words"), [(0.0, "Roughly 31 s"), (0.03, "Roughly 54 s"), (0.06, "levelling off")]
+)
+def test_the_time_to_go_allows_for_an_interval_that_levels_off(floor, words):
+    identifier, judge = rtid.Identifier("axis"), Judge()
+    for seconds in range(1, 11):
+        half = (floor**2 + 0.101 / seconds) ** 0.5  # it reaches 5% at 0.101 / (0.05² − floor²) seconds
+        result = dataclasses.replace(
+            CLEAN, seconds=seconds, parameters={"a": Parameter(1, 1 - half, 1 + half, True)}
+        )
+        status = judge.status(Progress(lambda: result, lambda: identifier, lambda: identifier))  # noqa: B023
+    assert words in status.answers[-1].reason

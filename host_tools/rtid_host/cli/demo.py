@@ -6,7 +6,9 @@ from rtid_host.view.text import say
 
 
 def demo(
-    duration: Annotated[float | None, o.flag("--duration", "SECONDS", "How long to run. [10]")] = None,
+    duration: Annotated[
+        float | None, o.flag("--duration", "SECONDS", "How long to run. [10; 60 with --until]")
+    ] = None,
     until: o.Until = None,
     seed: o.Seed = 0,
     web: o.Web = False,
@@ -21,5 +23,5 @@ def demo(
     from rtid_host.view.presenting import present
 
     gimbal = Gimbal(Sampling(seed=seed))
-    said = o.said(duration=10.0 if duration is None and until is None else duration, until=until)
+    said = o.said(duration=(60 if until else 10) if duration is None else duration, until=until)
     present(partial(demo, gimbal, said, notify=say), as_json, web=web, truth=gimbal.truth)

@@ -16,6 +16,5 @@ def demo(
 ) -> Outcome:
     duration = rig.settings(said).stream.duration
     with serving(gimbal, notify) as port:
-        length = f"for {duration:g} s" if duration else "until it has settled, or Ctrl-C"
-        notify(f"A simulated gimbal is on the serial port {port}. Identifying it {length}.")
+        notify(f"A simulated gimbal is on the serial port {port}. Identifying it for {duration:g} s.")
         return identify([port], said | {"model": "gimbal"}, stop, audience)

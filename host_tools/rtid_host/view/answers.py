@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -13,11 +14,13 @@ from rtid import scores
 from rtid.results import Result
 from rtid_host.pipeline.progress import Progress
 from rtid_host.pipeline.until import percent_open, widest
+from rtid_host.view.forecast import Forecast
 
 USUAL_TARGET = 5.0  # percent, without --until
 SOME_LOSS, HEAVY_LOSS = 0.001, 0.05  # shares of the samples
 SILENCE = 2.0  # seconds
 LAGGING = 2.0
+LASTING = 2.0  # the first estimates are wild, and so are the warnings that rest on them
 STEADY = 1.3  # the largest ratio of a settled error in one quarter of the run to that in the next
 TINY_ERROR = 0.001
 # Warnings about the samples themselves; the others are about the model.
@@ -55,6 +58,8 @@ class Judge:
 
     def __init__(self) -> None:
         self._totals: deque[Totals] = deque(maxlen=64)
+        self._forecast = Forecast()
+        self._warned: dict[str, float] = {}  # since when
         self._rows, self._heard = 0, time.monotonic()
 
     def status(self, progress: Progress) -> Status:
@@ -64,7 +69,14 @@ class Judge:
         live = progress.layout.live and not progress.ended
         silent = now - self._heard if live else 0.0
         target = progress.until or USUAL_TARGET
-        data = _data(result, silent, progress.behind if live and not progress.layout.can_wait else 0.0)
+        seconds = result.seconds or 0.0
+        self._warned = {each.kind: self._warned.get(each.kind, seconds) for each in result.warnings}
+        lasting = [
+            kind for kind, since in self._warned.items() if progress.ended or seconds - since >= LASTING
+        ]
+        data = _data(
+            result, lasting, silent, progress.behind if live and not progress.layout.can_wait else 0.0
+        )
         answers = [data]
         if progress.model() is not None:
             learning = progress.model() is progress.identifier()
@@ -72,7 +84,10 @@ class Judge:
                 settled = _intervals(result, target)
             else:
                 settled = self._trend(np.array(progress.identifier()._engine.scores()))
-            answers += [settled, _stop(result, data, settled, target, learning)]
+            answers += [
+                settled,
+                _stop(result, data, settled, target, learning, self._forecast.of(result, target)),
+            ]
         expected = progress.layout.rows
         return Status(
             progress.source,
@@ -121,7 +136,7 @@ def error_of(result: Result) -> float | None:
     return max(frozen) if frozen else result.running_error
 
 
-def _data(result: Result, silent: float, behind: float) -> Answer:
+def _data(result: Result, lasting: list[str], silent: float, behind: float) -> Answer:
     question, stream = "Is the data good?", result.stream
     if silent > max(SILENCE, 5 / (stream.rate or math.inf)):
         return Answer(question, "bad", "No", f"No row has arrived for {silent:.0f} s.")
@@ -135,6 +150,8 @@ def _data(result: Result, silent: float, behind: float) -> Answer:
         if warning.kind in ("no-motion", "no-rate"):  # every run starts like this
             return Answer(question, "wait", "Not yet", warning.message)
         if warning.kind in DATA_WARNINGS:
+            if warning.kind not in lasting:
+                return Answer(question, "wait", "Check", warning.message)
             return Answer(question, "bad", "No", warning.message)
     if faults := [event for event in result.events if event.kind in DATA_EVENTS]:
         return Answer(question, "wait", "Check", faults[-1].message)
@@ -162,7 +179,14 @@ def _intervals(result: Result, target: float) -> Answer:
     )
 
 
-def _stop(result: Result, data: Answer, settled: Answer, target: float, learning: bool) -> Answer:
+def _stop(
+    result: Result,
+    data: Answer,
+    settled: Answer,
+    target: float,
+    learning: bool,
+    forecast: Mapping[str, float | None],
+) -> Answer:
     question = "Can I stop?"
     if data.level == "bad":
         return Answer(question, "bad", "Fix the data first", "More of the same will not help.")
@@ -181,9 +205,14 @@ def _stop(result: Result, data: Answer, settled: Answer, target: float, learning
     if result.errors:
         return Answer(question, "wait", "Not yet", "Learning is frozen, so the intervals stay as they are.")
     name, percent = widest(result.parameters)
-    if percent == math.inf or not result.seconds:
+    if percent == math.inf:
         advice = result.parameters[name].advice or "Keep the rig moving."
         return Answer(question, "wait", "Not yet", f"For {name}: {advice}")
-    more = result.seconds * ((percent / target) ** 2 - 1)  # an interval narrows with the root of the time
-    span = f"{math.ceil(more)} s" if more < 120 else f"{more / 60:,.0f} min"
-    return Answer(question, "wait", "Not yet", f"Roughly {span} more of this motion, for {name}.")
+    if unknown := [name for name, seconds in forecast.items() if seconds is None]:
+        return Answer(question, "wait", "Not yet", f"Keep the rig moving, for {unknown[0]}.")
+    if reachable := [(seconds, name) for name, seconds in forecast.items() if seconds and seconds < math.inf]:
+        more, name = max(reachable)
+        span = f"{math.ceil(more)} s" if more < 120 else f"{more / 60:,.0f} min"
+        return Answer(question, "wait", "Not yet", f"Roughly {span} more of this motion, for {name}.")
+    reason = f"{name} is levelling off short of ±{target:g}%. Stop, or try other motion."
+    return Answer(question, "wait", "More time will not help", reason)
