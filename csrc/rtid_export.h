@@ -54,10 +54,12 @@ RTID_PRIVATE uint32_t rtid_export_hash(uint32_t hash, float *values, int count) 
     return hash;
 }
 
-/* The self-test's signal: an arc within [-1, 1], of another period on each channel. It is exact. */
-RTID_PRIVATE double rtid_export_wave(int32_t sample, int32_t channel) {
-    int32_t phase = (sample * (5 + 2 * channel) + 97 * channel) % 512, half = phase % 256;
-    return (double)((phase < 256 ? half : -half) * (256 - half)) / 16384.0;
+/* The self-test's signal: arcs within [-1, 1], quicker on each further channel. `arc` is a power of two,
+ * which makes it exact. */
+RTID_PRIVATE double rtid_export_wave(int32_t sample, int32_t channel, int32_t arc) {
+    uint32_t phase = (uint32_t)sample * (uint32_t)(5 + 2 * channel) + (uint32_t)(97 * channel);
+    double share = (double)(phase % (uint32_t)arc) / arc;
+    return (phase & (uint32_t)arc ? -4.0 : 4.0) * share * (1.0 - share);
 }
 
 #endif

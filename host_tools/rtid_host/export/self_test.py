@@ -7,7 +7,9 @@ import numpy as np
 from rtid.errors import InputError
 from rtid_host.export.subject import UPDATE, Answers, Script, Subject
 
-LENGTHS = (32, 256, 2048, 16384)
+# Samples, and the length of an arc. A model that averages a high rate down needs a slow signal, and one
+# that integrates an acceleration needs many swings.
+SHAPES = ((32, 256), (256, 256), (2048, 256), (2048, 2048), (16384, 2048), (16384, 16384), (131072, 131072))
 AMPLITUDES = (1.0, 2.0**-4, 2.0**-8, 2.0**4, 2.0**-12, 2.0**8, 2.0**-20)
 
 
@@ -16,15 +18,16 @@ class SelfTest:
     centres: list[float]
     amplitude: float
     length: int
+    arc: int
     answers: Answers
 
 
-def _script(centres: list[float], amplitude: float, length: int) -> Script:
+def _script(centres: list[float], amplitude: float, length: int, arc: int) -> Script:
     """The samples of rtid_export_wave."""
     channel = np.arange(len(centres))
-    phase = (np.arange(length)[:, None] * (5 + 2 * channel) + 97 * channel) % 512
-    half = phase % 256
-    wave = np.where(phase < 256, half, -half) * (256 - half) / 16384
+    phase = np.arange(length)[:, None] * (5 + 2 * channel) + 97 * channel
+    share = phase % arc / arc
+    wave = np.where(phase & arc, -4, 4) * share * (1 - share)
     return np.column_stack([np.full(length, UPDATE), np.zeros(length), centres + amplitude * wave])
 
 
@@ -35,16 +38,16 @@ def choose(subject: Subject) -> SelfTest:
     """
     last_row = subject.state.get("last_row")
     centres = [0.0] * subject.width if last_row is None else last_row[1].tolist()
-    idle = subject.answer(_script(centres, 0, 0))
-    for length in LENGTHS:
+    idle = subject.answer(_script(centres, 0, 0, 1))
+    for length, arc in SHAPES:
         slow = None
         for amplitude in AMPLITUDES:
             try:
-                answers = subject.answer(_script(centres, amplitude, length))
+                answers = subject.answer(_script(centres, amplitude, length, arc))
             except InputError:  # the network diverged
                 continue
             if answers.count >= 8 if subject.frozen else answers.fingerprint != idle.fingerprint:
-                test = SelfTest(centres, amplitude, length, answers)
+                test = SelfTest(centres, amplitude, length, arc, answers)
                 if not answers.rescaled:
                     return test
                 slow = slow or test

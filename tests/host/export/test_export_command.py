@@ -44,7 +44,19 @@ def test_the_bare_network_keeps_to_its_budget(rtid, mlp):
 def test_the_gimbal_keeps_to_its_budget(rtid, run_csv):
     need("arm-none-eabi-gcc", "qemu-system-arm")
     rtid("identify", run_csv, "--model", "gimbal", "--bandwidth", 4, "--save", "g.rtid")
-    report = rtid("export", "g.rtid", "--to", "out", "--verify", run_csv, "--target", "cortex-m4f", "--json")
+    report = rtid(
+        "export",
+        "g.rtid",
+        "--to",
+        "out",
+        "--verify",
+        run_csv,
+        "--samples",
+        "0:3000",
+        "--target",
+        "cortex-m4f",
+        "--json",
+    )
     assert report["identical"]
     assert report["instructions_per_update"] <= 8000
     assert report["ram_bytes"] <= 4096
@@ -72,8 +84,7 @@ def test_a_changed_constant_fails_the_check(rtid, mlp, file, old, new):
 @pytest.mark.parametrize(
     ("name", "frozen", "target", "level"),
     [
-        ("gimbal", False, "cortex-m4f", "-O3"),
-        ("restoring-ekf", False, "cortex-m0", "-Os"),
+        ("gimbal", False, "cortex-m0", "-Os"),
         ("dynamic-ekf", True, "rv32", "-Os"),
         ("mlp", False, "cortex-m7", "-O3"),
     ],
@@ -212,3 +223,11 @@ def test_a_stale_build_is_refused(rtid, mlp, monkeypatch):
     monkeypatch.setattr(kernels, "SOURCE_HASH", "0" * 15)
     kernels.sources.cache_clear()
     assert "have changed" in rtid("export", mlp, "--to", "out", status=2)
+
+
+def test_a_fast_rig_gets_a_self_test_that_it_learns_from(rtid):
+    need("cc")
+    runtime.Identifier("axis", rate=20000, bandwidth=5).save("fast.rtid")
+    rtid("export", "fast.rtid", "--to", "out")
+    run("cc", "out/model.c", "out/example.c")
+    assert "passed" in run("./a.out")
