@@ -4,6 +4,7 @@ const BLUE = "#1f63c6", GREY = "#9aa4b2", ORANGE = "#d9590f", INK = "#1b2430";
 const LEVEL_COLOURS = { plain: "#647081", wait: "#c98a12", bad: "#bd2c2c" };
 const ACTIONS = ["mark", "freeze", "unfreeze", "reset", "save", "settled", "rescale", "reconnected"];
 const FAULTS = ["change", "stuck", "disconnected", "unrecorded"];
+const OF_ONE_ROW = ["rejected", "bad-time", "spike", "out-of-range"];
 const MOST_RULES = 20;
 const SLOW_PERIOD = 1500; // ms between drawings of what changes slowly
 
@@ -39,15 +40,23 @@ function timeAxis(state, times, from = times[0]) {
 }
 
 function rules(events) {
-  return events.slice(-MOST_RULES).map((event) => ({
+  return events.filter(({ kind }) => !OF_ONE_ROW.includes(kind)).slice(-MOST_RULES).map((event) => ({
     type: "line", x0: event.time, x1: event.time, yref: "paper", y0: 0, y1: 1, layer: "below",
     line: { color: LEVEL_COLOURS[levelOf(event)], width: 1, dash: "dot" },
   }));
 }
 
+// A wild sample runs off the plot, so that it does not flatten the rest.
+function rangeWithoutSpikes(values) {
+  const known = values.filter((value) => value !== null).sort((a, b) => a - b), spare = Math.floor(known.length / 50);
+  const low = known[spare], high = known.at(-1 - spare), span = high - low;
+  return span > 0 && known.at(-1) - known[0] > 5 * span ? { range: [low - span / 2, high + span / 2] } : {};
+}
+
 function lane(element, state, traces, last) {
   draw(element, traces, {
     xaxis: { ...timeAxis(state, traces[0].x), showticklabels: last },
+    yaxis: rangeWithoutSpikes(traces[0].y),
     margin: { b: last ? 18 : 3 },
     shapes: rules(state.events),
   });
@@ -128,7 +137,13 @@ export function drawTimeline(element, state) {
     marker: { symbol: "triangle-down", size: 9, color: events.map((event) => LEVEL_COLOURS[levelOf(event)]) },
     text: events.map((event) => plain(`${event.kind}: ${event.message}`)), hoverinfo: "text",
   };
-  draw(element, [line({ x: state.times, y }, BLUE), markers], {
+  // Events of one kind are listed only up to a limit, and these ticks go on.
+  const lossy = state.times.filter((_, at) => state.lost[at] > (state.lost[at - 1] ?? 0));
+  const losses = {
+    x: lossy, y: lossy.map(() => 0.06 * top), mode: "markers", text: "samples missing", hoverinfo: "text",
+    marker: { symbol: "line-ns-open", size: 6, color: LEVEL_COLOURS.wait },
+  };
+  draw(element, [line({ x: state.times, y }, BLUE), markers, losses], {
     xaxis: timeAxis(state, state.times, 0), yaxis: { range: [0, top] }, shapes: rules(events),
   });
 }
