@@ -14,7 +14,7 @@ class Forecast:
         self._past: deque[tuple[float, dict[str, float]]] = deque(maxlen=64)
 
     def of(self, result: Result, target: float) -> dict[str, float | None]:
-        """Seconds for each parameter that is wider than `target` percent; None where it is too early to say."""
+        """Seconds for each parameter wider than `target` percent; None where it is too early to say."""
         now = result.seconds or 0.0
         squares = {
             name: ((each.high - each.low) / 2) ** 2
