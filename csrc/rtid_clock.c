@@ -137,7 +137,8 @@ static double clock_even_out(rtid_clock *clock, double stamped, double rows) {
         clock->pace += 0.25 * gain * gain * error;
         clock->pace = clock->pace < 0.5 ? 0.5 : clock->pace > 2.0 ? 2.0 : clock->pace;
     }
-    ticks = ticks < 0.25 ? 0.25 : ticks;
+    /* The upper bound keeps a huge count of lost rows, or a damaged state, from taking for ever. */
+    ticks = ticks > 0.25 ? (ticks < 2.0 * clock_longest(clock) ? ticks : 2.0 * clock_longest(clock)) : 0.25;
     clock->lag += stamped - ticks;
     return ticks;
 }

@@ -65,8 +65,10 @@ RTID_API const float *rtid_optimizer_measure(rtid_optimizer *optimizer, float er
     float variance =
         rtid_min(config->caution * noise->variance, config->caution * EKF_CAUTIOUS + noise->variance);
     variance = rtid_max(variance, EKF_LEAST_NOISE);
+    /* Drift frees the weights from their first, poor linearisation. Later it would only add noise. */
+    float drift = config->drift / rtid_min(1.0f + (float)optimizer->updates * (1.0f / 32768), 256.0f);
     return rtid_ekf_update(&optimizer->ekf, optimizer->gradient, error,
-                           variance / rtid_max(noise->trust, 1e-6f), optimizer->config.drift * variance);
+                           variance / rtid_max(noise->trust, 1e-6f), drift * variance);
 }
 
 RTID_API void rtid_optimizer_walk(rtid_optimizer *optimizer, rtid_walker *walker) {

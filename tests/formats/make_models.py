@@ -9,6 +9,7 @@ import numpy as np
 import rtid
 from rigs import gimbal_roles, identified, oscillator_roles, simulated, validated
 from rtid.models.model_file import VERSION
+from rtid_host import Trainer
 
 
 def examples():
@@ -19,6 +20,7 @@ def examples():
     yield "gimbal", {"rate": 1000, "bandwidth": 4}, gimbal_roles(gimbal)
     yield "restoring-force", {"rate": 100, "mass": 1, "learner": "chebyshev"}, oscillator_roles(duffing)
     yield "narx", {"rate": 10, "lags": 1} | small, through
+    yield "map", {"learner": "anfis", "rules": 2}, through
     yield "dynamic", {"rate": 10} | small, through
 
 
@@ -39,7 +41,12 @@ def probe(model, roles):
 if __name__ == "__main__":
     folder, expected = Path(sys.argv[1]), {}
     for name, options, roles in examples():
-        model = identified(name, roles, **options)
+        offline = options.get("learner") == "anfis"
+        model = (
+            Trainer(name, **options).add(**roles).fit().identifier
+            if offline
+            else identified(name, roles, **options)
+        )
         model.save(folder / f"{name}-{VERSION}.rtid")
         expected[name] = probe(model, roles)
     for name, learner in bare_examples():

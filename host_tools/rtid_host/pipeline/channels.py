@@ -142,6 +142,8 @@ def _roles(finder: "_Finder", settings: ChannelSettings, family: type[Family]) -
     elif "output" in family.roles:
         roles = ["input", "output"]
     else:
+        if named == ["velocity"] and finder.usual("position"):
+            named = ["position", "velocity"]
         motion = named or [role for role in MOTION if finder.usual(role)] or ["position"]
         roles = motion + ["input"] * bool("input" in settings.roles or finder.usual("input"))
     allowed = (*family.roles, *(MOTION if family is Physical else ()))

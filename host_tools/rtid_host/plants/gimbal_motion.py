@@ -79,7 +79,7 @@ def _direction(speed: float, drive: float, friction: float) -> int:
     """+1 or -1 while an axis slides or breaks away, and 0 while it sticks."""
     if speed:
         return 1 if speed > 0 else -1
-    return (drive > friction) - (drive < -friction)
+    return int(drive > friction) - int(drive < -friction)
 
 
 class Motion:

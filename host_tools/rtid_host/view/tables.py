@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 
 from rich import box
@@ -12,6 +13,7 @@ from rich.text import Text
 from rtid.results import Event, Parameter, Result, Score
 from rtid_host.view.text import printable, say
 
+LONGEST_EQUATION = 600
 EVENTS_SHOWN = 8
 UNKNOWN = "-"
 
@@ -53,7 +55,10 @@ def overview(result: Result, truth: Mapping[str, float] | None = None) -> Render
             parts.append(
                 _text(f"Running error {error}: each sample predicted, then learned. Not a test score.")
             )
-        parts += [_text(equation.text) for equation in result.equations]
+        parts += [
+            _text(shorten(equation.text, LONGEST_EQUATION, placeholder=" ... (--json has the rest)"))
+            for equation in result.equations
+        ]
     return Group(*parts)
 
 

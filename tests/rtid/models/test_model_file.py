@@ -14,7 +14,7 @@ from rigs import INERTIAS, gimbal_roles, identified, kinds, simulated, values
 
 FORMATS = Path(__file__).parents[2] / "formats"
 EXPECTED = json.loads((FORMATS / "predictions-1.json").read_text())
-NAMES = ("gimbal", "restoring-force", "narx", "dynamic")
+NAMES = ("gimbal", "restoring-force", "narx", "map", "dynamic")
 
 
 def roles_of(name):
