@@ -24,4 +24,5 @@ BACKLOG_SECONDS = 10.0
 
 MODEL_BYTES = 128 << 20  # of a model in memory
 MODEL_FILE_BYTES = 256 << 20
+MODEL_FILE_VALUES = 10_000_000
 UNPACKED_BYTES = 1 << 30  # of the compressed arrays that a data file loads at once

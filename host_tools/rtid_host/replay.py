@@ -46,10 +46,7 @@ def replay(
     assert setup
     if save:
         require_writable("--save", save, [path])
-    try:
-        stored = rig.layer(setup.flags)
-    except InputError as error:
-        raise InputError(f"{playback.name}: {error}") from None
+    stored = _stored_flags(playback)
     same_model = flags.get("model") in (None, stored.get("model"), setup.model)
     if same_model and flags.get("model", "").lower().endswith(".toml"):
         same_model = models.named(flags["model"]).table == setup.table
@@ -74,6 +71,24 @@ def replay(
     changed += ["--every-row"] * (every_row and any(part.steps for part in playback.parts))
     changed += ["a freeze or a reset"] * run.acted + ["an early stop"] * stop.is_set()
     return _with_verdict(outcome, playback, setup, changed)
+
+
+def flags_for_training(spec: str, flags: rig.Layer) -> rig.Layer:
+    """Lays the flags over a recording's channels and model. Its online learner stays behind."""
+    path = Path(spec)
+    if path.suffix.lower() != ".mcap" or not path.is_file():
+        return flags
+    online = ("learner", "memory", "until", *_OF_THE_LEARNER)
+    stored = {key: value for key, value in _stored_flags(Playback(path)).items() if key not in online}
+    return rig.over(_inherited(stored, flags, flags.get("model") in (None, stored.get("model"))), flags)
+
+
+def _stored_flags(playback: Playback) -> rig.Layer:
+    assert playback.setup
+    try:
+        return rig.layer(playback.setup.flags)
+    except InputError as error:
+        raise InputError(f"{playback.name}: {error}") from None
 
 
 def _inherited(stored: rig.Layer, flags: rig.Layer, same_model: bool) -> rig.Layer:

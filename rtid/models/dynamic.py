@@ -23,6 +23,8 @@ class Dynamic(Family):
         settings = self._with_shape(settings, {"input": 1, "output": 1})
         if len(settings.shape) < 2:
             raise InputError("dynamic maps inputs to outputs.\nTry: both input and output")
+        if settings.replays == 0:  # which is all that it ever does
+            settings = replace(settings, replays=None)
         learner = checks.one_of("learner for dynamic", settings.learner or "ekf", networks.OPTIMIZERS)
         stepped = () if learner == "ekf" else ("learning_rate",)
         settings.refuse_all_but(

@@ -82,6 +82,12 @@ def read(path: str | os.PathLike[str]) -> bytes:
 
 def decode(data: bytes, name: str) -> ModelFile:
     data = data.removeprefix(b"\xef\xbb\xbf")
+    # Each value takes many times its bytes once it is an object.
+    if sum(map(data.count, (b",", b"[", b"{"))) > limits.MODEL_FILE_VALUES:
+        raise InputError(
+            f"{name} holds over {limits.MODEL_FILE_VALUES:,} values, too many for a model.\n"
+            "Try: a file from identify --save"
+        )
     try:
         head = msgspec.json.decode(data, type=Head)
     except (msgspec.DecodeError, RecursionError, UnicodeError):

@@ -152,3 +152,9 @@ def test_a_bad_rig_file_names_the_cause_and_the_fix(rtid, run_csv, tmp_path, rig
     error = rtid("identify", run_csv, "--rig", "rig.toml", status=2)
     assert message in error
     assert "Try" in error.splitlines()[-1]
+
+
+def test_training_takes_its_channels_and_model_from_a_recording(rtid, turntable):
+    live = rtid("identify", turntable, "--rig", FORMATS / "rig-1.toml", "--record", "run.mcap", "--json")
+    assert estimates(rtid("train", "run.mcap", "--json")) == estimates(live)
+    assert "offset" in estimates(rtid("train", "run.mcap", "--model", "axis", "--json"))

@@ -30,10 +30,11 @@ def train(
     Here --learner may also be lm (Levenberg-Marquardt, the default) or anfis.
     Ctrl-C ends with the best model so far.
     """
+    from rtid_host.replay import flags_for_training
     from rtid_host.train.files import train
     from rtid_host.train.view import progress_bar, show
 
-    run = rig.settings(o.said(model_flags, source_flags))
+    run = rig.settings(flags_for_training(files[0], o.said(model_flags, source_flags)))
     with stop_on_signals() as stop:
         with progress_bar() as progress:
             training = train(

@@ -117,3 +117,10 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
         rtid.RLS(2).save(tmp_path / "model.rtid")
     assert len(rtid.load(tmp_path / "model.rtid").weights) == 1
     assert os.listdir(tmp_path) == ["model.rtid"]
+
+
+def test_a_flood_of_values_is_refused_before_it_is_parsed(tmp_path):
+    flood = '"weights": [' + "0," * 10_000_000
+    (tmp_path / "flood.rtid").write_text((FORMATS / "mlp-1.rtid").read_text().replace('"weights": [', flood))
+    with pytest.raises(rtid.InputError, match="too many for a model"):
+        rtid.load(tmp_path / "flood.rtid")
