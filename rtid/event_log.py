@@ -13,6 +13,7 @@ from rtid.results import Caution, Event
 KINDS = ("gap", "restart", "bad-time", "spike", "jump", "stuck", "out-of-range", "rescale", "change")
 LISTED = {"spike": 5, "out-of-range": 5, "rejected": 20, "bad-time": 20}
 LISTED_OTHERWISE = 200
+MANY_JUMPS = 3
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -50,7 +51,13 @@ class EventLog(msgspec.Struct):
             Event(entry.ticks / rate if rate else None, entry.kind, entry.message) for entry in self.entries
         )
 
-    def unlisted(self) -> Iterator[Caution]:
+    def warnings(self) -> Iterator[Caution]:
+        if self.totals.get("jump", 0) >= MANY_JUMPS:
+            yield Caution(
+                "position-jumps",
+                f"A position jumped {self.totals['jump']:,} times. If it wraps, its unit is not radians, and "
+                "the result is wrong. Try: --unit CHANNEL=deg, or the unit that it has",
+            )
         listed = Counter(entry.kind for entry in self.entries)
         for kind, total in self.totals.items():
             if total > listed[kind]:

@@ -205,7 +205,7 @@ class Identifier:
         found = self._family.findings(engine, names)
         errors = tuple(map(scores.score, self._family.outputs(names), engine.scores()))
         running = [error.relative for error in errors if error.relative is not None and not engine.frozen]
-        warnings = [*found.warnings, *log.unlisted()]
+        warnings = [*log.warnings(), *found.warnings]
         if counts["samples"] and engine.rate is None:
             warnings = [Caution("no-rate", "Too few timestamps have advanced to give the rate. Try: --rate")]
         return Result(

@@ -104,6 +104,12 @@ class Validator:
                 f"{outside:.0%} of the samples lie outside the training range. Try: training on larger motion"
             )
             warnings.append(Caution("extrapolation", message))
+        if self.identifier._settings.shape.keys() - {"input"} == {"acceleration"}:
+            message = (
+                "From acceleration alone, the score and the predictions are those of the high-passed force, "
+                "which leads the true one. Try: --position too, where it was measured"
+            )
+            warnings.append(Caution("high-passed", message))
         if result.stream.samples and not any(error.samples for error in result.errors):
             warnings.append(Caution("no-motion", "No sample could be scored. Try: a longer run, with motion"))
         return dataclasses.replace(

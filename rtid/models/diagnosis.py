@@ -24,6 +24,9 @@ def fixed_parameter(term: Term, value: float) -> Parameter:
 def parameter(term: Term, estimate: Mapping[str, Any], moved: Sequence[bool]) -> Parameter:
     value, half, verdict = estimate["value"], estimate["half_width"], estimate["verdict"]
     bounded = half < UNBOUNDED
+    if term.positive and verdict == IDENTIFIED and value < 0:
+        advice = "It cannot be negative, so check the channels' signs and the model's terms."
+        return Parameter(value, value - half, value + half, unit=term.unit, advice=advice)
     return Parameter(
         None if verdict == UNEXCITED else value,
         value - half if bounded else None,

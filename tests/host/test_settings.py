@@ -58,7 +58,7 @@ def test_an_angle_unit_makes_an_axis_wrap_and_validate_remembers_it(rtid, turnta
     assert estimates(result)["inertia"] == pytest.approx(1.6, rel=0.02)
     assert not result["events"]
     assert rtid("validate", "table.rtid", turntable, "--json")["errors"][0]["relative"] < 0.05
-    assert rtid("identify", turntable, *flags, "--scale", "yaw=0.0174533")["events"][0]["kind"] == "jump"
+    assert rtid("identify", turntable, *flags)["warnings"][0]["kind"] == "position-jumps"
 
 
 @pytest.mark.parametrize("clock", [[], ["--rate", 1000]])

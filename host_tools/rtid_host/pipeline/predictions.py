@@ -14,11 +14,17 @@ class PredictionWriter:
         """`factors` took the source's units to the model's, and are undone here."""
         self._writer = csv.writer(file, lineterminator="\n")
         self._factors = factors
-        self._writer.writerow(f"{_as_text(name)}_predicted" for name in names)
+        self._rows = 0
+        # Without a second column, an empty prediction would be a line that readers skip or refuse.
+        self._writer.writerow([*(f"{_as_text(name)}_predicted" for name in names), "row"])
 
     def write(self, predictions: NDArray[np.float64]) -> None:
         rows = (predictions / self._factors).tolist()
-        self._writer.writerows([f"{value:.9g}" if isfinite(value) else "" for value in row] for row in rows)
+        self._writer.writerows(
+            [*(f"{value:.9g}" if isfinite(value) else "" for value in row), at]
+            for at, row in enumerate(rows, self._rows)
+        )
+        self._rows += len(rows)
 
 
 def _as_text(name: str) -> str:

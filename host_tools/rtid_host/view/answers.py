@@ -24,7 +24,7 @@ LASTING = 2.0  # the first estimates are wild, and so are the warnings that rest
 STEADY = 1.3  # the largest ratio of a settled error in one quarter of the run to that in the next
 TINY_ERROR = 0.001
 # Warnings about the samples themselves; the others are about the model.
-DATA_WARNINGS = ("reversed-sign", "coarse-position", "no-motion", "no-rate", "fell-behind")
+DATA_WARNINGS = ("reversed-sign", "position-jumps", "coarse-position", "no-motion", "no-rate", "fell-behind")
 DATA_EVENTS = ("stuck", "unrecorded")
 
 Totals = NDArray[np.float64]  # a row for each output, as the monitor sums them

@@ -157,6 +157,7 @@ def test_a_reversed_channel_is_named_with_its_flag(rows, column):
     rows[:, column] *= -1
     (warning,) = learned(rows).result().warnings
     assert warning.kind == "reversed-sign"
+    assert not learned(rows).result().parameters[f"viscous_{(column - 1) % 2 + 1}"].identified
     assert f"--scale position_{(column - 1) % 2 + 1}=-1" in warning.message
 
 
