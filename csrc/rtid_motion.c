@@ -108,7 +108,7 @@ static void motion_judge(const rtid_motion *motion, rtid_axis_motion *axis, floa
             coming += axis->moves[i];
         axis->trusted &= rtid_abs(coming) > 2.0f * dead_band;
     }
-    if (2 * axis->still <= patience) {
+    if (2 * axis->still <= patience && !axis->held) {
         axis->speeds_seen += axis->speeds_seen < MOTION_MEMORY;
         axis->speed += (rtid_abs(move) - axis->speed) / (float)axis->speeds_seen;
     }
@@ -118,7 +118,7 @@ static void motion_judge(const rtid_motion *motion, rtid_axis_motion *axis, floa
 static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, float step, float *signals) {
     const float *moves = axis->moves, *window = motion->window, rate = motion->rate;
     const int ahead = motion->ahead, span = motion->span;
-    if (motion->filled > 3) {
+    if (motion->filled > 3 && !axis->held) {
         float third = rtid_abs(moves[0] - 2.0f * moves[1] + moves[2]);
         axis->noise = rtid_flush(axis->noise + (third - axis->noise) / (float)(motion->seen + 1), 1e-25f);
     }

@@ -21,6 +21,7 @@ typedef struct {
     float speed;           /* the mean size of a move, while moving */
     float travel, heading; /* since the last stride over the dead band, and that stride's sign */
     int32_t still, speeds_seen;
+    int held;    /* set by the owner: the noise and the speed stay as they are */
     int trusted; /* it has moved recently enough to learn from */
     int stuck;   /* it has been still for longer than a reversal takes */
 } rtid_axis_motion;

@@ -154,6 +154,9 @@ static void physical_show(rtid_identifier *identifier, rtid_physical *model) {
 static void physical_tick(rtid_identifier *identifier) {
     rtid_physical *model = (rtid_physical *)identifier->model;
     const rtid_clock *clock = &identifier->clock;
+    /* The intervals allow for the noise and the speed of what was learned, and must freeze with it. */
+    for (int a = 0; a < model->config->axes; a++)
+        model->motion.each[a].held = identifier->frozen && model->equations[a].fits[0].count > 0.0f;
     if (clock->starts_run) rtid_despiker_new_run(&model->despiker);
     int ready = rtid_despiker_push(&model->despiker, clock->tick, clock->step, &identifier->observer);
     if (clock->starts_run || model->despiker.jumped) physical_new_run(model);

@@ -137,8 +137,7 @@ def test_frozen_it_learns_nothing_and_reset_it_starts_afresh(case, tmp_path):
     identifier.new_run()
     case.feed(identifier, 0, 600).save(tmp_path / "frozen.rtid")
     frozen = case.feed(identifier, 600).result()
-    assert frozen.fingerprint == case.whole.fingerprint
-    assert all(each.value == case.whole.parameters[name].value for name, each in frozen.parameters.items())
+    assert (frozen.fingerprint, frozen.parameters) == (case.whole.fingerprint, case.whole.parameters)
     assert frozen.errors[0].samples > 100
     assert case.feed(rtid.load(tmp_path / "frozen.rtid"), 600).result() == frozen
     identifier.reset()
