@@ -6,16 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from rtid import limits
+from rtid.bounded import read_bounded
 from rtid.errors import InputError
 
 
 def read_text(path: Path) -> str:
-    try:
-        with path.expanduser().open("rb") as file:
-            data = file.read(limits.TOML_BYTES + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise InputError(f"Cannot read {path}: {cause}.\nTry: check the path") from None
+    data = read_bounded(path, limits.TOML_BYTES, "check the path")
     if len(data) > limits.TOML_BYTES:
         raise InputError(
             f"{path} is over {limits.TOML_BYTES >> 20} MB.\nTry: check that it is the right file"

@@ -1,7 +1,6 @@
 """The model file: JSON with a plain, lasting part and a continuation tagged with its arithmetic."""
 
 import os
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -9,6 +8,7 @@ import numpy as np
 
 from rtid import limits
 from rtid._core.state import LASTING, LEARNED, RUNNING, StateError, Stateful
+from rtid.bounded import read_bounded
 from rtid.errors import InputError
 
 FORMAT = "rtid-model"
@@ -66,12 +66,7 @@ def encode(kind: str, settings: Any, state: Stateful, **parts: Any) -> bytes:
 
 
 def read(path: str | os.PathLike[str]) -> bytes:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(limits.MODEL_FILE_BYTES + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise InputError(f"Cannot read {path}: {cause}.\nTry: a file from identify --save") from None
+    data = read_bounded(path, limits.MODEL_FILE_BYTES, "a file from identify --save")
     if len(data) > limits.MODEL_FILE_BYTES:
         raise InputError(
             f"{path} is over {limits.MODEL_FILE_BYTES >> 20} MB, too large for a model.\n"
