@@ -200,6 +200,7 @@ class OnlineModel:
             events=log.events(rate),
             warnings=tuple(warnings),
             effects=found.effects,
+            free_run_error=None if engine.frozen else found.free_run_error,
         )
         return self.family.judge(result)
 

@@ -31,6 +31,7 @@ class Findings:
     residual: float | None = None
     warnings: tuple[Caution, ...] = ()
     effects: tuple[Effect, ...] = ()
+    free_run_error: float | None = None  # of the worst output
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ class Family(ABC):
     clocked: ClassVar[bool] = True  # its rows are a time series
     bound_to_rate: ClassVar[bool] = False  # it holds only at the rate that it was trained at
     has_intervals: ClassVar[bool] = False
+    has_memory: ClassVar[bool] = False  # so while it learns, it is judged by its free-run error
     remedy: ClassVar[str] = "another model"  # for a poor fit
 
     # __init__ sets these.
@@ -161,6 +163,8 @@ class Family(ABC):
         """Gives its verdict to the result of a model that learns, or has been frozen in mid-run."""
         if result.errors:
             return verdicts.judged(result, self.of_scores(result, free_run=False))
+        if self.has_memory:
+            return verdicts.judged(result, verdicts.of_free_run(result, self.remedy))
         return verdicts.judged(result, verdicts.of_running_error(result.running_error))
 
     def of_scores(self, result: Result, free_run: bool) -> Verdict:
@@ -209,6 +213,11 @@ class Family(ABC):
     def migrated(cls, settings: Settings, content: ModelFile) -> tuple[Settings, ModelFile]:
         """For a file of another arithmetic: the settings to go on with, and the file with a summary."""
         return settings, content
+
+    @classmethod
+    def earlier_defaults(cls, arithmetic: int) -> Mapping[str, Any]:
+        """The options whose defaults were different then. A recording holds only the flags that were given."""
+        return {}
 
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:
         """Reads a file's summary. Returns what a restart from it costs, as a sentence. Raises ValueError."""

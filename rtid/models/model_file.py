@@ -19,7 +19,9 @@ FORMAT = "rtid-model"
 VERSION = 1
 # Raise it with any change that gives other bits for the same samples, or a kernel other fields.
 # tests/formats holds the bits of each.
-ARITHMETIC = 2
+ARITHMETIC = 3
+# For an arithmetic, the earlier ones whose fields all keep their names, lengths and meaning in it.
+CARRIED = {3: (2,)}
 
 RESTARTED = (
     "The model was saved by a release with other arithmetic. Its weights and estimates are kept, "
@@ -57,7 +59,14 @@ class ModelFile(Head):
     @property
     def continues(self) -> bool:
         """Whether this release can go on from the continuation."""
-        return self.continuation is not None and self.continuation.arithmetic == ARITHMETIC
+        return self.is_carried or (
+            self.continuation is not None and self.continuation.arithmetic == ARITHMETIC
+        )
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether the continuation is an earlier one that lacks only the newer fields."""
+        return self.continuation is not None and self.continuation.arithmetic in CARRIED.get(ARITHMETIC, ())
 
     def continuation_fields(self) -> dict[str, StateField]:
         """Raises a ValueError if they are unreadable."""
@@ -124,13 +133,15 @@ def decode(data: bytes, name: str) -> ModelFile:
 
 
 def restore(content: ModelFile, state: Stateful) -> None:
-    """Restores the lasting part, and the continuation if it is of this arithmetic."""
+    """Restores the lasting part, and the continuation if it can go on, into a fresh kernel."""
     types = {key: each.values.dtype for key, each in state._dump(lasting_only=True).items()}
     with np.errstate(over="ignore", invalid="ignore"):  # restoring refuses what is out of range
         fields = {
             key: StateField(Role.LASTING, np.array(values).astype(types.get(key, np.float32)))
             for key, values in content.lasting.items()
         }
+    if content.is_carried:
+        fields |= {key: each for key, each in state._dump().items() if each.role != Role.LASTING}
     if content.continues:
         fields |= content.continuation_fields()
     state._restore(fields, lasting_only=not content.continues)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 UNKNOWN = "–"
+FREE_RUN = "frozen snapshots, running free on samples that they had not seen"
 BLUE, AMBER, GREY = "#1f5fc4", "#b26a00", "#9aa3ad"
 
 
@@ -28,6 +29,15 @@ def verdict_line(verdict: Verdict) -> str:
 
 def effect_line(effect: Effect) -> str:
     return f"effect ({effect.name}, {effect.share:.1%} of the input): {effect.message}"
+
+
+def learning_error_line(result: ResultFields) -> str | None:
+    """The error that counts while a model learns."""
+    if result.free_run_error is not None:
+        return f"Free-run error {percent(result.free_run_error)}: {FREE_RUN}."
+    if result.running_error is not None:
+        return f"Running error {percent(result.running_error)}: each sample predicted, then learned. Not a test score."
+    return None
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -79,8 +89,8 @@ def score_table(result: ResultFields) -> str:
 def html(result: ResultFields) -> str:
     stream = result.stream
     notes = [verdict_line(result.verdict), *(equation.text for equation in result.equations)]
-    if result.running_error is not None:
-        notes.append(f"Running error {percent(result.running_error)}: each sample predicted, then learned.")
+    if line := learning_error_line(result):
+        notes.append(line)
     notes += [f"{name}: {each.advice}" for name, each in result.parameters.items() if each.advice]
     notes += map(effect_line, result.effects)
     notes += [f"Warning ({each.kind}): {each.message}" for each in result.warnings]
@@ -136,7 +146,9 @@ def _plot_errors(axes: "Axes", result: ResultFields) -> None:
     series += [("linear model", AMBER, [each.linear for each in result.errors])]
     series += [("trivial predictor", GREY, [each.trivial for each in result.errors])]
     names = [each.output for each in result.errors]
-    if not names:
+    if not names and result.free_run_error is not None:
+        series, names = [(FREE_RUN, BLUE, [result.free_run_error])], ["free-run error"]
+    elif not names:
         series, names = (
             [("predicted, then learned: not a test score", BLUE, [result.running_error])],
             ["running error"],

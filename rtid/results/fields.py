@@ -136,3 +136,4 @@ class ResultFields:
     warnings: tuple[Caution, ...] = ()
     verdict: Verdict = Verdict("caution", "This result has not been judged.")
     effects: tuple[Effect, ...] = ()
+    free_run_error: float | None = None  # of frozen snapshots, while a model with memory learns

@@ -30,6 +30,9 @@ class Result(ResultFields):
         Of a series: what it has learned, as ordinary polynomials.
     running_error, errors
         The error of predicting each sample and then learning it; and, while frozen, each output's score.
+    free_run_error
+        While a model with memory learns: the relative error of frozen snapshots of it, running free on
+        samples that they had not seen. It decides the verdict.
     events, warnings
         Each has a `kind` and a `message`.
 

@@ -21,6 +21,7 @@ DIVERGED = 3.0  # a relative error that no bounded prediction has
 BEATEN = 1.5  # times the linear model's error; closer than that, they are equally good
 EXACT = 0.01  # a relative error so small that no baseline matters
 FEWEST_SCORED = 30  # samples; the error of fewer is uncertain by over a quarter of itself
+FEWEST_TRIED = 500  # samples; in fewer, a snapshot's free runs are too short to vouch for it
 
 # The level of each kind of warning or event that has one. Any other warning is a caution.
 WARNING_LEVELS: dict[str, Level] = {
@@ -136,6 +137,22 @@ def of_running_error(error: float | None) -> Verdict:
         summary = f"The fit is poor: the running error is {percent(error)}."
         return Verdict("caution", summary, "Try: a longer run, or another model")
     return UNTESTED
+
+
+def of_free_run(result: Result, remedy: str) -> Verdict:
+    """Of a model with memory that is learning. One step ahead, even an unstable one looks excellent."""
+    error, samples = result.free_run_error, result.stream.samples
+    if error is None:
+        return Verdict("caution", "The model has not yet run free.", "Try: a longer run, with motion")
+    size, fix = f"its free-run error is {percent(error)}", f"Try: check the channels, or {remedy}"
+    if error >= USELESS:
+        fault = "diverges" if error > DIVERGED else "is no better than the mean"
+        return Verdict("bad", f"The model {fault}: {size}.", fix)
+    if error > POOR:
+        return Verdict("caution", f"The fit is poor: {size}.", f"Try: a longer run, or {remedy}")
+    if samples < FEWEST_TRIED:
+        return Verdict("caution", f"The model has seen only {samples} samples.", "Try: a longer run")
+    return Verdict("good", f"The model predicts well: {size}.")
 
 
 ONE_STEP_ONLY = Verdict(

@@ -57,8 +57,7 @@ def replay(
     if same_model and playback.model:
         learning = Learning(replace(settings, model=None), _resumed(playback))
     else:
-        own = Settings(setup.model, setup.table) if same_model and setup.model else None
-        learning = Learning(settings, model=own)
+        learning = Learning(settings, model=_recorded_model(setup) if same_model else None)
 
     def rate() -> float | None:
         return learning.running.settings.rate if learning.running else None
@@ -110,6 +109,14 @@ def _inherited(stored: rig.Layer, flags: rig.Layer, same_model: bool) -> rig.Lay
         if key in stored:
             without_channels[key] |= {name: each for name, each in stored[key].items() if name in named}
     return {key: value for key, value in without_channels.items() if key not in dropped}
+
+
+def _recorded_model(setup: Setup) -> Settings | None:
+    """With the defaults of the release that recorded it."""
+    if not setup.model:
+        return None
+    model = Settings(setup.model, setup.table)
+    return model.with_options(models.family_type(model).earlier_defaults(setup.arithmetic))
 
 
 def _resumed(playback: Playback) -> OnlineModel:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rtid.results import Caution, Level, Parameter, Result, scores, verdicts
+from rtid.results import Caution, Level, Parameter, Result, display, scores, verdicts
 from rtid.results.intervals import percent_open, widest
 from rtid.results.scores import Totals
 from rtid_host.run.progress import Progress
@@ -21,6 +21,8 @@ LAGGING = 2.0  # seconds that rows wait for the learner
 LASTING = 2.0  # seconds; the first estimates are wild, and so are the warnings that rest on them
 STEADY = 1.3  # the largest ratio of a settled error in one quarter of the run to that in the next
 TINY_ERROR = 0.001
+REMEMBERED_GROWTH = 1.02  # of the run, from one remembered error to the next
+TREND = "Has the error settled?"
 STARTING = ("no-motion", "no-rate")  # every run has these warnings at first
 
 
@@ -44,6 +46,7 @@ class Status:
     skipped: int
     frozen: bool
     ended: bool
+    free_run: bool  # the model is learning, and its free-run error is the one that counts
 
 
 class Observer:
@@ -51,6 +54,7 @@ class Observer:
 
     def __init__(self) -> None:
         self._totals: deque[Sequence[Totals]] = deque(maxlen=64)
+        self._free_runs: deque[tuple[int, float]] = deque(maxlen=64)  # the samples so far, and the error
         self._forecast = Forecast()
         self._faulty_since = 0.0  # stream time
         self._rows, self._heard = 0, time.monotonic()
@@ -59,13 +63,16 @@ class Observer:
         result = final or verdicts.warned(progress.result(), *self._live_warnings(progress))
         target = progress.until or verdicts.SETTLED
         answers = [self._data(result, progress.ended)]
+        running = progress.running()
+        free_run = running.family.has_memory and not running.engine.frozen
         if model := progress.model():
-            learning = model is progress.running()
+            learning = model is running
             wanted = result.parameters if progress.until else model.family.decisive(result.parameters)
             wanted = wanted if learning else {}
-            settled = (
-                _intervals(wanted, target) if wanted else self._trend(progress.running().engine.scores())
-            )
+            if free_run:
+                settled = self._free_run_trend(result)
+            else:
+                settled = _intervals(wanted, target) if wanted else self._trend(running.engine.scores())
             forecast = self._forecast.of(wanted, result.seconds or 0.0, target)
             answers += [settled, _stop(result, answers[0], settled, wanted, target, forecast, progress.ended)]
         expected = progress.layout.rows
@@ -77,8 +84,9 @@ class Observer:
             min(progress.rows / expected, 1.0) if expected else None,
             progress.behind,
             progress.skipped,
-            progress.running().engine.frozen,
+            running.engine.frozen,
             progress.ended,
+            free_run,
         )
 
     def _live_warnings(self, progress: Progress) -> list[Caution]:
@@ -114,10 +122,10 @@ class Observer:
         return Answer(question, "good", "Mostly", f"{counts}, beside {stream.samples:,} samples.")
 
     def _trend(self, totals: Sequence[Totals]) -> Answer:
-        question, count = "Has the error settled?", _count(totals)
+        count = _count(totals)
         if self._totals and count < _count(self._totals[-1]):  # a freeze or a reset has cleared them
             self._totals.clear()
-        if not self._totals or count > 1.02 * _count(self._totals[-1]):
+        if not self._totals or count > REMEMBERED_GROWTH * _count(self._totals[-1]):
             self._totals.append(totals)
         half, three_quarters = (
             next((each for each in reversed(self._totals) if _count(each) <= share * count), totals)
@@ -125,12 +133,30 @@ class Observer:
         )
         before, now = _error_between(half, three_quarters), _error_between(three_quarters, totals)
         if before is None or now is None:
-            return Answer(question, "caution", "Too early", "Too little motion has been predicted so far.")
+            return Answer(TREND, "caution", "Too early", "Too little motion has been predicted so far.")
         reason = (
             f"{100 * now:.3g}% over the last quarter of the run, and {100 * before:.3g}% in the one before."
         )
-        steady = before / STEADY <= now <= before * STEADY or max(before, now) < TINY_ERROR
-        return Answer(question, "good" if steady else "caution", "Yes" if steady else "Not yet", reason)
+        return _steadiness(before, now, reason)
+
+    def _free_run_trend(self, result: Result) -> Answer:
+        count, now, past = result.stream.samples, result.free_run_error, self._free_runs
+        if now is None or (past and count < past[-1][0]):  # the model has started again
+            past.clear()
+        if now is not None and (not past or count > REMEMBERED_GROWTH * past[-1][0]):
+            past.append((count, now))
+        then, before = next((each for each in reversed(past) if each[0] <= 0.75 * count), (0, None))
+        if before is None or now is None:
+            return Answer(TREND, "caution", "Too early", "Too few free runs have been seen so far.")
+        reason = (
+            f"{display.percent(now)} in a free run now, and {display.percent(before)} after {then:,} samples."
+        )
+        return _steadiness(before, now, reason)
+
+
+def _steadiness(before: float, now: float, reason: str) -> Answer:
+    steady = before / STEADY <= now <= before * STEADY or max(before, now) < TINY_ERROR
+    return Answer(TREND, "good" if steady else "caution", "Yes" if steady else "Not yet", reason)
 
 
 def _count(totals: Sequence[Totals]) -> float:
@@ -142,8 +168,11 @@ def _error_between(first: Sequence[Totals], last: Sequence[Totals]) -> float | N
     return max((error for error in errors if error is not None), default=None)
 
 
-def error_of(result: Result) -> float | None:
-    """The worst relative error: of the frozen model if there is one, or else the running one."""
+def error_of(status: Status) -> float | None:
+    """The worst relative error: of the frozen model if there is one, or else the one that counts."""
+    result = status.result
+    if status.free_run:
+        return result.free_run_error
     frozen = [score.relative for score in result.errors if score.relative is not None]
     return max(frozen) if frozen else result.running_error
 

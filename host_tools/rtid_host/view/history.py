@@ -42,7 +42,7 @@ class Snapshot:
     highs: Array
     times: Array  # of the next four
     parameters: Mapping[str, Array]  # (points, 3): value, low and high; NaN where unknown
-    error: Array  # relative, over all samples until then
+    error: Array  # relative: of the latest free runs, or else over all samples until then
     update_time: Array  # seconds per sample, as the mean since the point before
     lost: Array  # missing samples so far
     events: tuple[Event, ...]
@@ -175,7 +175,7 @@ class History:
         if not self._unplotted:
             return
         result = status.result
-        measures = [self._tick, error_of(result), self._busy / self._unplotted, result.stream.missing]
+        measures = [self._tick, error_of(status), self._busy / self._unplotted, result.stream.missing]
         estimates = [each for p in result.parameters.values() for each in (p.value, p.low, p.high)]
         self._latest_point = [np.array([*measures, *estimates], np.float64)]
         if lasting:

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rtid.results import Event, Parameter, Result, Score, Verdict
-from rtid.results.display import UNKNOWN, effect_line, number, percent, verdict_line
+from rtid.results.display import UNKNOWN, effect_line, learning_error_line, number, percent, verdict_line
 from rtid_host.view.text import printable, say
 
 LONGEST_EQUATION = 600
@@ -58,11 +58,8 @@ def overview(result: Result, truth: Mapping[str, float] | None = None) -> Render
     else:
         if result.parameters:
             parts.append(_parameters(result.parameters, truth))
-        if result.running_error is not None:
-            error = percent(result.running_error)
-            parts.append(
-                plain(f"Running error {error}: each sample predicted, then learned. Not a test score.")
-            )
+        if line := learning_error_line(result):
+            parts.append(plain(line))
         parts += [
             plain(shorten(equation.text, LONGEST_EQUATION, placeholder=" ... (--json has the rest)"))
             for equation in result.equations

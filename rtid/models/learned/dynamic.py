@@ -44,6 +44,7 @@ class Dynamic(Trainable):
     learners = tuple(networks.OPTIMIZERS)
     goal = Goal.RECURRENT_RUN
     bound_to_rate = True
+    has_memory = True
 
     @classmethod
     def accepts(cls) -> Collection[str]:

@@ -1,7 +1,8 @@
 """`narx`, from past inputs and outputs to the next output, and `map`, from columns to columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -59,10 +60,15 @@ class Narx(Map):
     goal = Goal.LAGGED_RUN
     clocked = True
     bound_to_rate = True
+    has_memory = True
 
     def __init__(self, settings: Settings) -> None:
         lags = settings.lags or USUAL_LAGS
         self._choose_learner(self._measure(replace(settings, lags=lags), lags), (8,))
+
+    @classmethod
+    def earlier_defaults(cls, arithmetic: int) -> Mapping[str, Any]:
+        return {"lags": 3} if arithmetic < 3 else {}
 
     def of_scores(self, result: Result, free_run: bool) -> Verdict:
         if free_run:

@@ -78,7 +78,8 @@ def convergence(snapshot: Snapshot) -> str | None:
     if not (snapshot.learning and snapshot.parameters):
         if not np.isfinite(snapshot.error).any():
             return None
-        figure, (panel,) = _panels(["Error over all samples so far, % of the target's deviation"], 1, 2.0)
+        error = "Free-run error" if snapshot.status.free_run else "Error over all samples so far"
+        figure, (panel,) = _panels([f"{error}, % of the target's deviation"], 1, 2.0)
         panel.plot(snapshot.times, 100 * snapshot.error, color=BLUE)
         panel.set_ylim(0, 300 * np.nanmax(snapshot.error[len(snapshot.error) // 2 :], initial=1e-9))
         _mark_events(panel, snapshot)

@@ -84,10 +84,14 @@ function show() {
   byId("error-panel").hidden = !scored;
   byId("parameters").style.setProperty("--across", Math.min(4, Math.ceil(Math.sqrt(parameters.length))));
   const dashes = parameters.some(({ truth }) => truth !== null) ? "; the dashed line is the truth" : "";
+  const whileLearning = state.free_run
+    ? "of frozen snapshots, on samples that they had not seen"
+    : "each sample predicted, then learned; not a test score";
   write(document, {
     "#parameter-note": `with their 95% intervals${dashes}`,
     "#fit-note": state.learning ? "by the latest model; not a test score" : "by the frozen model",
-    "#error-note": state.frozen ? "of the frozen model" : "each sample predicted, then learned; not a test score",
+    "#error-title": state.free_run ? "Free-run error" : "Error so far",
+    "#error-note": state.frozen ? "of the frozen model" : whileLearning,
   });
   fill("equations", "line", state.equations, (element, text) => (element.textContent = text));
 

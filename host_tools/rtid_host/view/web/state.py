@@ -52,6 +52,7 @@ class PageState:
             "clocked": snapshot.clocked,
             "learning": snapshot.learning,
             "frozen": status.frozen,
+            "free_run": status.free_run,
             "ended": status.ended,
             "share": status.share,
             "verdict": result.verdict,
