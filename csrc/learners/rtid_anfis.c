@@ -91,8 +91,19 @@ static void anfis_visit_state(void *learner, rtid_visitor *visitor) {
 /* The regressors: for each rule its normalised strength, then that times each input. */
 static const float *anfis_terms(const void *learner) { return ((const rtid_anfis *)learner)->linear.row; }
 
+static int anfis_weights(const void *configuration, void *learner, float **start) {
+    const rtid_anfis_config *config = (const rtid_anfis_config *)configuration;
+    if (learner) *start = ((rtid_anfis *)learner)->linear.weights;
+    return config->outputs * RTID_RLS_STRIDE(config->rules * (config->inputs + 1), config->outputs);
+}
+
 RTID_API const rtid_learner_kind *rtid_anfis_kind(void) {
-    static const rtid_learner_kind kind = {anfis_place,   anfis_reset,       anfis_predict,
-                                           anfis_correct, anfis_visit_state, anfis_terms};
+    static const rtid_learner_kind kind = {anfis_place,
+                                           anfis_reset,
+                                           anfis_predict,
+                                           anfis_correct,
+                                           anfis_visit_state,
+                                           anfis_terms,
+                                           RTID_IF_LEARNING(anfis_weights)};
     return &kind;
 }

@@ -41,6 +41,9 @@ typedef struct {
     void (*visit_state)(void *learner, rtid_visitor *visitor);
     /* The regressors of the last prediction. Null unless the outputs are linear in the weights. */
     const float *(*terms)(const void *learner);
+    /* How many floats hold all that learning changes of a prediction, padding included. With a learner, it
+     * also points `start` at them. */
+    int (*weights)(const void *config, void *learner, float **start);
 } rtid_learner_kind;
 
 #endif

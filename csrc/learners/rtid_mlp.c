@@ -54,15 +54,13 @@ RTID_INLINE mlp_head mlp_find_head(const rtid_mlp *net) {
 RTID_API void rtid_mlp_place(rtid_mlp *net, const rtid_mlp_shape *shape, rtid_arena *arena) {
     const int32_t *sizes = shape->sizes, last = shape->layers - 1;
     int bypassed = shape->bypass && last > 1 ? sizes[0] : 0, neurons = 0;
-    int padded = sizes[last] * (RTID_PADDED(sizes[last - 1]) + RTID_PADDED(bypassed) + 8);
     net->shape = *shape;
     net->weight_count = sizes[last] * bypassed;
     for (int l = 1; l <= last; l++) {
         net->weight_count += (sizes[l - 1] + 1) * sizes[l];
         neurons += RTID_PADDED(sizes[l - 1]);
-        if (l < last) padded += (sizes[l - 1] + 1) * RTID_PADDED(sizes[l]);
     }
-    net->weights = rtid_take_floats(arena, padded);
+    net->weights = rtid_take_floats(arena, rtid_mlp_padded_count(shape));
     net->activity = rtid_take_floats(arena, neurons);
     net->deltas = rtid_take_floats(arena, neurons);
     int outputs = shape->output_unit == RTID_LINEAR ? sizes[last] : RTID_PADDED(sizes[last]);

@@ -36,6 +36,15 @@ typedef struct {
 /* Floats to allocate for a packed vector: rows are moved eight floats at a time. */
 #define RTID_PACKED_ROOM(count) (RTID_PADDED(count) + 8)
 
+/* The floats at net->weights. */
+RTID_INLINE int rtid_mlp_padded_count(const rtid_mlp_shape *shape) {
+    const int32_t *sizes = shape->sizes, last = shape->layers - 1;
+    int bypassed = shape->bypass && last > 1 ? sizes[0] : 0;
+    int padded = sizes[last] * (RTID_PADDED(sizes[last - 1]) + RTID_PADDED(bypassed) + 8);
+    for (int l = 1; l < last; l++) padded += (sizes[l - 1] + 1) * RTID_PADDED(sizes[l]);
+    return padded;
+}
+
 RTID_API void rtid_mlp_place(rtid_mlp *net, const rtid_mlp_shape *shape, rtid_arena *arena);
 RTID_API void rtid_mlp_randomize(rtid_mlp *net, uint32_t *random);
 

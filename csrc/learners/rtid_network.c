@@ -142,9 +142,18 @@ static void network_visit_state(void *learner, rtid_visitor *visitor) {
     rtid_network_visit_state((rtid_network *)learner, visitor);
 }
 
+static int network_weights(const void *config, void *learner, float **start) {
+    if (learner) *start = ((rtid_network *)learner)->mlp.weights;
+    return rtid_mlp_padded_count(&((const rtid_network_config *)config)->shape);
+}
+
 RTID_API const rtid_learner_kind *rtid_network_kind(void) {
-    static const rtid_learner_kind kind = {network_place,       RTID_IF_LEARNING(network_reset),
-                                           network_predict,     RTID_IF_LEARNING(network_correct),
-                                           network_visit_state, NULL};
+    static const rtid_learner_kind kind = {network_place,
+                                           RTID_IF_LEARNING(network_reset),
+                                           network_predict,
+                                           RTID_IF_LEARNING(network_correct),
+                                           network_visit_state,
+                                           NULL,
+                                           RTID_IF_LEARNING(network_weights)};
     return &kind;
 }

@@ -73,11 +73,11 @@ RTID_API void rtid_neurons_reset(rtid_neurons *net, float pace) {
     rtid_neurons_settle(net, NULL);
 }
 
-RTID_API void rtid_neurons_settle(rtid_neurons *net, const float *input) {
+RTID_INLINE void neurons_settle(rtid_neurons *net, const float *input, int track) {
     for (int l = 0; l < net->count; l++) {
         rtid_neuron_layer *layer = &net->layers[l];
-        rtid_fill(layer->effects, 0.0f, neurons_size(layer));
-        if (net->config->exact) rtid_fill(layer->inherited, 0.0f, layer->units * layer->earlier);
+        if (track) rtid_fill(layer->effects, 0.0f, neurons_size(layer));
+        if (track && net->config->exact) rtid_fill(layer->inherited, 0.0f, layer->units * layer->earlier);
         for (int j = 0; j < layer->width; j += 8) {
             v8 sum = v8_all(0.0f);
             if (input) layer_sums(layer->weights + j, layer->width, input, layer->inputs, 1, &sum);
@@ -86,6 +86,11 @@ RTID_API void rtid_neurons_settle(rtid_neurons *net, const float *input) {
         }
         if (input) input = layer->outputs;
     }
+}
+
+RTID_API void rtid_neurons_settle(rtid_neurons *net, const float *input) { neurons_settle(net, input, 1); }
+RTID_API void rtid_neurons_settle_states(rtid_neurons *net, const float *input) {
+    neurons_settle(net, input, 0);
 }
 
 RTID_API void rtid_neurons_rehearse(rtid_neurons *net, int begin) {

@@ -57,6 +57,9 @@ RTID_API void rtid_neurons_reset(rtid_neurons *net, float pace);
 /* Starts a run: in the steady state of `input`, or with zero states if it is null. */
 RTID_API void rtid_neurons_settle(rtid_neurons *net, const float *input);
 
+/* The same, but the sensitivities stay as they are. */
+RTID_API void rtid_neurons_settle_states(rtid_neurons *net, const float *input);
+
 /* With `begin`, saves the states and zeroes them, for a separate simulation. Without it, restores them. */
 RTID_API void rtid_neurons_rehearse(rtid_neurons *net, int begin);
 

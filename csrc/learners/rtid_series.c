@@ -59,8 +59,19 @@ static void series_visit_state(void *learner, rtid_visitor *visitor) {
 
 static const float *series_terms(const void *learner) { return ((const rtid_series *)learner)->linear.row; }
 
+static int series_weights(const void *configuration, void *learner, float **start) {
+    const rtid_series_config *config = (const rtid_series_config *)configuration;
+    if (learner) *start = ((rtid_series *)learner)->linear.weights;
+    return config->outputs * RTID_RLS_STRIDE(config->terms, config->outputs);
+}
+
 RTID_API const rtid_learner_kind *rtid_series_kind(void) {
-    static const rtid_learner_kind kind = {series_place,   series_reset,       series_predict,
-                                           series_correct, series_visit_state, series_terms};
+    static const rtid_learner_kind kind = {series_place,
+                                           series_reset,
+                                           series_predict,
+                                           series_correct,
+                                           series_visit_state,
+                                           series_terms,
+                                           RTID_IF_LEARNING(series_weights)};
     return &kind;
 }

@@ -2,6 +2,7 @@
 
 #include "rtid_linear.h"
 #include "rtid_reservoir.h"
+#include "rtid_snapshots.h"
 #include "rtid_stuck.h"
 
 /* The growth in range that forces a rescale. Large, because without replay a rescale loses all that was
@@ -46,9 +47,8 @@ RTID_INLINE int dynamic_terms(const rtid_dynamic *model) {
     return model->outputs * RTID_DYNAMIC_LAGS + model->inputs * (RTID_DYNAMIC_LAGS + 1) + 1;
 }
 
-static void *dynamic_place(const void *configuration, rtid_arena *arena) {
-    const rtid_neurons_config *config = (const rtid_neurons_config *)configuration;
-    rtid_dynamic measured, *placed = RTID_TAKE(arena, rtid_dynamic, 1), *model = placed ? placed : &measured;
+RTID_INLINE void dynamic_place_within(rtid_dynamic *model, const rtid_neurons_config *config,
+                                      rtid_arena *arena) {
     const int inputs = model->inputs = (int)config->sizes[0],
               outputs = model->outputs = (int)config->sizes[config->layers - 1];
     rtid_neurons_place(&model->net, config, arena);
@@ -66,6 +66,11 @@ static void *dynamic_place(const void *configuration, rtid_arena *arena) {
     model->high = rtid_take_floats(arena, inputs);
     model->mean = rtid_take_floats(arena, outputs);
     model->speeds = rtid_take_floats(arena, 2 * outputs);
+}
+
+static void *dynamic_place(const void *config, rtid_arena *arena) {
+    rtid_dynamic measured, *placed = RTID_TAKE(arena, rtid_dynamic, 1);
+    dynamic_place_within(placed ? placed : &measured, (const rtid_neurons_config *)config, arena);
     return placed;
 }
 
@@ -99,13 +104,17 @@ static void dynamic_reset(rtid_identifier *identifier) {
 static void dynamic_start(rtid_identifier *identifier) { (void)identifier; }
 
 /* A run starts from rest if the rig has been seen without input, and else from its first input. */
-static void dynamic_begin(rtid_dynamic *model, int from_rest) {
+RTID_INLINE void dynamic_first_input(const rtid_dynamic *model, int from_rest, float *input) {
     const float *centre = model->reservoir.centre + model->outputs,
                 *gain = model->reservoir.gain + model->outputs;
     for (int i = 0; i < model->inputs; i++) {
         int rests = from_rest && rtid_abs(centre[i]) * gain[i] < RTID_DYNAMIC_RESTING;
-        model->held[i] = rests ? -centre[i] * gain[i] : model->scaled[model->outputs + i];
+        input[i] = rests ? -centre[i] * gain[i] : model->scaled[model->outputs + i];
     }
+}
+
+static void dynamic_begin(rtid_dynamic *model, int from_rest) {
+    dynamic_first_input(model, from_rest, model->held);
     rtid_neurons_settle(&model->net, model->held);
     rtid_copy(rtid_neurons_last(&model->net)->states, model->scaled, model->outputs);
 }
@@ -153,7 +162,10 @@ static void dynamic_score(rtid_identifier *identifier, const rtid_dynamic *model
     }
 }
 
-static void dynamic_tick(rtid_identifier *identifier) {
+enum { DYNAMIC_MEASURED = 1, DYNAMIC_FORGOT = 2 };
+
+/* Returns those flags. */
+RTID_INLINE int dynamic_step(rtid_identifier *identifier) {
     rtid_dynamic *model = (rtid_dynamic *)identifier->model;
     const rtid_clock *clock = &identifier->clock;
     const int outputs = model->outputs, frozen = identifier->frozen;
@@ -185,7 +197,7 @@ static void dynamic_tick(rtid_identifier *identifier) {
     const float *output = rtid_neurons_step(&model->net, model->held, !frozen), *linear = model->scaled;
     if (!(rtid_abs(output[0]) < RTID_SCALED_DIVERGED) && !frozen) {
         dynamic_forget(model);
-        return;
+        return DYNAMIC_FORGOT;
     }
     for (int o = 0; o < outputs; o++)
         model->predicted[o] = rtid_reservoir_unscale(
@@ -206,7 +218,10 @@ static void dynamic_tick(rtid_identifier *identifier) {
 
     rtid_example example = {0.0f, 1, valid, model->sample + outputs, model->sample, model->predicted};
     if (identifier->observer.example) identifier->observer.example(&identifier->observer, &example);
+    return (measured ? DYNAMIC_MEASURED : 0) | (flags & RTID_RESCALED ? DYNAMIC_FORGOT : 0);
 }
+
+static void dynamic_tick(rtid_identifier *identifier) { dynamic_step(identifier); }
 
 static void dynamic_freeze(rtid_identifier *identifier) {
     const rtid_dynamic *model = (const rtid_dynamic *)identifier->model;
@@ -239,5 +254,92 @@ static void dynamic_visit_state(rtid_identifier *identifier, rtid_visitor *visit
 RTID_API const rtid_model_kind *rtid_dynamic_kind(void) {
     static const rtid_model_kind kind = {dynamic_place, dynamic_reset,  dynamic_start,
                                          dynamic_tick,  dynamic_freeze, dynamic_visit_state};
+    return &kind;
+}
+
+typedef struct {
+    rtid_dynamic dynamic;
+    rtid_snapshots snapshots;
+} rtid_tried_dynamic;
+RTID_SIZE_32(rtid_tried_dynamic, rtid_size_32_of_rtid_dynamic + rtid_size_32_of_rtid_snapshots);
+
+static int dynamic_column(const void *model, int channel) { return (void)model, channel; }
+
+static void dynamic_trade(void *model, float *weights, int swap) {
+    const rtid_neurons *net = &((rtid_dynamic *)model)->net;
+    for (const rtid_neuron_layer *layer = net->layers; layer < net->layers + net->count; layer++)
+        rtid_trade(layer->weights, weights + layer->earlier, (layer->inputs + 2) * layer->width, swap);
+}
+
+/* A run's state is that of every neuron. What it keeps is finite, even of a snapshot that diverges. */
+static void dynamic_trade_states(const rtid_neurons *net, float *state, int swap, int keeps) {
+    for (const rtid_neuron_layer *layer = net->layers; layer < net->layers + net->count;
+         state += layer++->units) {
+        rtid_trade(layer->states, state, layer->units, swap);
+        for (int j = 0; keeps && j < layer->units; j++)
+            state[j] = rtid_clamp(state[j], -RTID_HUGE, RTID_HUGE);
+    }
+}
+
+static void dynamic_follow(void *model, float *state) {
+    dynamic_trade_states(&((rtid_dynamic *)model)->net, state, 0, 1);
+}
+
+static const float *dynamic_run(void *owner, float *state, const float *row, int mark) {
+    rtid_dynamic *model = (rtid_dynamic *)owner;
+    rtid_neurons *net = &model->net;
+    rtid_reservoir_scale(&model->reservoir, row, model->outputs + model->inputs, model->scaled);
+    dynamic_trade_states(net, state, 1, 0);
+    if (mark >= RTID_ROW_STARTS_RUN) {
+        dynamic_first_input(model, mark == RTID_ROW_STARTS_RUN, net->input);
+        rtid_neurons_settle_states(net, net->input);
+        rtid_copy(rtid_neurons_last(net)->states, model->scaled, model->outputs);
+    }
+    const float *output = rtid_neurons_step(net, model->scaled + model->outputs, 0);
+    for (int o = 0; o < model->outputs; o++)
+        model->predicted[o] = rtid_reservoir_unscale(&model->reservoir, o, output[o]);
+    dynamic_trade_states(net, state, 1, 1);
+    return model->predicted;
+}
+
+static void *tried_dynamic_place(const void *configuration, rtid_arena *arena) {
+    static const rtid_snapshot_kind kind = {dynamic_column, dynamic_trade, dynamic_follow, dynamic_run};
+    const rtid_neurons_config *config = (const rtid_neurons_config *)configuration;
+    rtid_tried_dynamic measured, *placed = RTID_TAKE(arena, rtid_tried_dynamic, 1),
+                                 *model = placed ? placed : &measured;
+    dynamic_place_within(&model->dynamic, config, arena);
+    rtid_snapshot_sizes sizes = {model->dynamic.outputs, model->dynamic.outputs + model->dynamic.inputs, 0, 0,
+                                 1};
+    for (int l = 1; l < config->layers; l++) {
+        sizes.weights += (int)((config->sizes[l - 1] + 2) * RTID_PADDED(config->sizes[l]));
+        sizes.states += (int)config->sizes[l];
+    }
+    rtid_snapshots_place(&model->snapshots, &kind, model, &model->dynamic.reservoir, &sizes, arena);
+    return placed;
+}
+
+static void tried_dynamic_reset(rtid_identifier *identifier) {
+    dynamic_reset(identifier);
+    rtid_snapshots_reset(&((rtid_tried_dynamic *)identifier->model)->snapshots);
+}
+
+static void tried_dynamic_tick(rtid_identifier *identifier) {
+    rtid_snapshots *all = &((rtid_tried_dynamic *)identifier->model)->snapshots;
+    const int flags = dynamic_step(identifier);
+    all->broken |= identifier->frozen || identifier->clock.starts_run;
+    if (identifier->frozen) return;
+    if (flags & DYNAMIC_FORGOT) rtid_snapshots_forget(all);
+    rtid_snapshots_add(all, identifier->clock.tick, flags & DYNAMIC_MEASURED, 1);
+    rtid_snapshots_next(all, 1);
+}
+
+static void tried_dynamic_visit_state(rtid_identifier *identifier, rtid_visitor *visitor) {
+    dynamic_visit_state(identifier, visitor);
+    rtid_snapshots_visit_state(&((rtid_tried_dynamic *)identifier->model)->snapshots, visitor);
+}
+
+RTID_API const rtid_model_kind *rtid_tried_dynamic_kind(void) {
+    static const rtid_model_kind kind = {tried_dynamic_place, tried_dynamic_reset, dynamic_start,
+                                         tried_dynamic_tick,  dynamic_freeze,      tried_dynamic_visit_state};
     return &kind;
 }

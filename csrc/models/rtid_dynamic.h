@@ -21,4 +21,7 @@
 /* Its configuration is an rtid_neurons_config, whose rates are multiples of the outputs' own. */
 RTID_API const rtid_model_kind *rtid_dynamic_kind(void);
 
+/* The same model, which also measures its free-run error while it learns (rtid_snapshots.h). */
+RTID_API const rtid_model_kind *rtid_tried_dynamic_kind(void);
+
 #endif

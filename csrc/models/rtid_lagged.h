@@ -23,4 +23,11 @@ RTID_INLINE void rtid_lagged_feed_back(float *features, int lags, const float *o
 
 RTID_API const rtid_model_kind *rtid_lagged_kind(void);
 
+/* The same model, with lags, which also measures its free-run error while it learns (rtid_snapshots.h).
+ *
+ * It can guard weights that were trained on free runs, which one-step learning would spoil. They go on
+ * answering while a copy learns, and give way only to a snapshot that beats them in the same trial. A change
+ * of scale ends that, since they have no meaning in the new one. */
+RTID_API const rtid_model_kind *rtid_tried_lagged_kind(void);
+
 #endif

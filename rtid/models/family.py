@@ -225,6 +225,10 @@ class Family(ABC):
 
     # Export
 
+    def exported(self, engine: Engine) -> tuple[IdentifierConfig, state.State]:
+        """What an export runs. It may leave out whatever changes no answer and no fingerprint."""
+        return self.config(), state.dump(engine)
+
     def export_plan(self, frozen: bool) -> ExportPlan:
         return ExportPlan()
 

@@ -70,7 +70,8 @@ RUNS = {
         "source failed",
     ),
     "a stuck sensor": (stuck(LOWPASS), validate("narx"), "caution", "held one value"),
-    "an untested model": (LOWPASS, identify("narx"), "caution", "not yet tested"),
+    "an untested model": (exact_rigs.curve(), identify("map"), "caution", "not yet tested"),
+    "a good free run": (LOWPASS, identify("narx"), "good", "free-run error"),
     "a reversed sign": (GIMBAL | {"input": -GIMBAL["input"]}, identify("gimbal"), "bad", "reversed"),
     "no motion": (
         GIMBAL | {"position": 0 * GIMBAL["position"]},

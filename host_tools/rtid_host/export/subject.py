@@ -67,7 +67,9 @@ class Subject:
             raise InputError("This model has no sample rate yet.\nTry: identify it with --rate HZ")
         twin = self._identifier()
         family, settings = twin.family, twin.settings
-        self.kernel, self.config, self.state = "identifier", family.config(), state.dump(twin.engine)
+        self.kernel = "identifier"
+        self.config, exported = family.exported(twin.engine)
+        self.state = dict(exported)
         self.title = f"{settings.model} ({settings.learner})" if settings.learner else settings.model
         self.title += " --plain" * settings.plain
         self.channels = [(role, name) for role, group in twin.names().items() for name in group]

@@ -1,6 +1,7 @@
 """What the learned families share: the reservoir and ranges of their kernels, and their advice."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,17 +10,25 @@ from numpy.typing import NDArray
 
 from rtid._core.constants import MOST_COUNTED
 from rtid.kernels import Engine, state
+from rtid.kernels.config import IdentifierConfig, KernelConfig
 from rtid.kernels.networks import halved
 from rtid.models.family import Findings, Lighter
 from rtid.models.model_file import ModelFile
 from rtid.models.offline import Examples, Solution, Views
 from rtid.models.options import Settings
-from rtid.results import Caution
+from rtid.results import Caution, verdicts
 
 Array = NDArray[Any]
 
 ROUNDING = 1e-6  # scaled units: what scaling there and back can move a sample by
-OF_THE_LEARNER = ("score", "states", "effects", "inherited")  # running fields that are not of the samples
+TRIAL = "trial"  # starts the name of each field of the snapshots
+OF_THE_LEARNER = (
+    "score",
+    "states",
+    "effects",
+    "inherited",
+    TRIAL,
+)  # running fields that are not of the samples
 
 
 class Scaling(NamedTuple):
@@ -47,6 +56,26 @@ class TrainingRange(NamedTuple):
 
 class Baseline(NamedTuple):
     linear_weights: Array
+
+
+class Trial(NamedTuple):
+    trial_error: Array  # negative until it is known
+    trial_stored: Array  # how many samples
+
+
+def free_run_error(engine: Engine) -> float | None:
+    """Unknown while the snapshots have met only the last few samples of a longer run, as after training."""
+    (error,), (stored,) = state.read(engine, Trial)
+    enough = stored >= min(verdicts.FEWEST_TRIED, engine.counts().samples / 2)
+    return float(error) if error >= 0 and enough else None
+
+
+def without_trial(
+    config: IdentifierConfig, model: KernelConfig, engine: Engine
+) -> tuple[IdentifierConfig, state.State]:
+    """For an export, which reports no free-run error. `model` is the kernel that takes no snapshots."""
+    fields = {name: each for name, each in state.dump(engine).items() if not name.startswith(TRIAL)}
+    return replace(config, model=model), fields
 
 
 def has_learned(engine: Engine) -> bool:

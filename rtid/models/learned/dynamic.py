@@ -11,8 +11,8 @@ from rtid import checks, limits
 from rtid._core.bare import Neurons
 from rtid._core.constants import DYNAMIC_KEPT, DYNAMIC_LAGS, LINEAR_PRIOR
 from rtid.errors import InputError
-from rtid.kernels import Engine, networks, offline
-from rtid.kernels.config import Packed
+from rtid.kernels import Engine, networks, offline, state
+from rtid.kernels.config import IdentifierConfig, Packed
 from rtid.models.family import Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.lagged import Narx
@@ -27,6 +27,11 @@ USUAL_HIDDEN = (10, 10)
 @dataclass(frozen=True)
 class DynamicConfig(networks.NeuronsConfig):
     HEADER, KIND = "rtid_dynamic.h", "dynamic"
+
+
+@dataclass(frozen=True)
+class TriedDynamicConfig(DynamicConfig):
+    KIND = "tried_dynamic"
 
 
 class Age(NamedTuple):
@@ -67,7 +72,10 @@ class Dynamic(Trainable):
         self.features, self.targets = settings.shape["input"], settings.shape["output"]
 
     def model_config(self) -> DynamicConfig:
-        return DynamicConfig(**vars(self._neurons(str(self.settings.rule))))
+        return TriedDynamicConfig(**vars(self._neurons(str(self.settings.rule))))
+
+    def exported(self, engine: Engine) -> tuple[IdentifierConfig, state.State]:
+        return common.without_trial(self.config(), DynamicConfig(**vars(self.model_config())), engine)
 
     def _neurons(self, rule: str) -> networks.NeuronsConfig:
         settings = self.settings
@@ -75,7 +83,9 @@ class Dynamic(Trainable):
         return networks.neurons_config(self.sizes, optimizer, settings.seed, rule, *networks.NEURON_RATES)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
-        return Findings() if common.has_learned(engine) else common.nothing_learned(engine)
+        if not common.has_learned(engine):
+            return common.nothing_learned(engine)
+        return Findings(free_run_error=common.free_run_error(engine))
 
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:
         return common.carry_reservoir(engine, content) if restarted and common.has_learned(engine) else ""

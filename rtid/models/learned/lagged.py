@@ -1,17 +1,20 @@
 """`narx`, from past inputs and outputs to the next output, and `map`, from columns to columns."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from rtid._core.constants import LONGEST_SPIKE
 from rtid.errors import InputError
-from rtid.kernels.config import KernelConfig
-from rtid.models.family import Names
+from rtid.kernels import Engine, state
+from rtid.kernels.config import IdentifierConfig, KernelConfig
+from rtid.models.family import Findings, Names
+from rtid.models.learned import common
 from rtid.models.learned.regression import Regression, RegressionConfig
-from rtid.models.offline import Goal
+from rtid.models.offline import Examples, Goal, Solution
 from rtid.models.options import Settings
 from rtid.results import Result, Verdict, verdicts
 
@@ -26,6 +29,17 @@ class LaggedConfig(KernelConfig):
     outputs: int
     lags: int
     regression: RegressionConfig
+
+
+@dataclass(frozen=True)
+class TriedLaggedConfig(LaggedConfig):
+    KIND = "tried_lagged"
+
+
+class Guard(NamedTuple):
+    """Unless it is zero, the weights answer until a snapshot of those that go on learning beats them."""
+
+    trial_guard: Any = 1
 
 
 class Map(Regression):
@@ -69,6 +83,23 @@ class Narx(Map):
     @classmethod
     def earlier_defaults(cls, arithmetic: int) -> Mapping[str, Any]:
         return {"lags": 3} if arithmetic < 3 else {}
+
+    def model_config(self) -> LaggedConfig:
+        return TriedLaggedConfig(**vars(super().model_config()))
+
+    def exported(self, engine: Engine) -> tuple[IdentifierConfig, state.State]:
+        if state.read(engine, Guard).trial_guard[0]:
+            return super().exported(engine)
+        return common.without_trial(self.config(), super().model_config(), engine)
+
+    def findings(self, engine: Engine, names: Names) -> Findings:
+        return dataclasses.replace(
+            super().findings(engine, names), free_run_error=common.free_run_error(engine)
+        )
+
+    def install(self, engine: Engine, passed: Engine, examples: Examples, solution: Solution) -> None:
+        super().install(engine, passed, examples, solution)
+        state.write(engine, Guard())
 
     def of_scores(self, result: Result, free_run: bool) -> Verdict:
         if free_run:
