@@ -288,6 +288,20 @@ cdef class Neurons(Bare):
         self.rejected = 0
 
     @cython.boundscheck(False)
+    def _run_on(self, X):
+        """Runs X from the neurons' present states. Returns the outputs."""
+        self.check_idle()
+        cdef const float[:, ::1] inputs = as_rows(X, self.inputs, "X")
+        cdef float[:, ::1] outputs = np.empty((inputs.shape[0], self.outputs), np.float32)
+        cdef Py_ssize_t i
+        self.busy = True
+        with nogil:
+            for i in range(inputs.shape[0]):
+                memcpy(&outputs[i, 0], self.forward(&inputs[i, 0]), self.outputs * sizeof(float))
+        self.busy = False
+        return np.asarray(outputs)
+
+    @cython.boundscheck(False)
     def _jacobian(self, X, start=None):
         """Runs X from the steady state of `start`, or from zero. Returns the outputs and their derivatives."""
         self.check_idle()

@@ -31,6 +31,18 @@ def sensitivities(net: Neurons, inputs: Floats, steady: Floats) -> tuple[Floats,
     return net._jacobian(inputs, steady)
 
 
+class NeuronStates(NamedTuple):
+    states: Floats
+
+
+def run_neurons(net: Neurons, inputs: Floats, steady: Floats, first: Floats) -> Floats:
+    """Runs as the model `dynamic` does: from the steady state of one input, and from the `first` outputs."""
+    net._jacobian(inputs[:0], steady)
+    hidden = state.read(net, NeuronStates).states[: -len(first)]
+    state.write(net, NeuronStates(np.append(hidden, first)))
+    return net._run_on(inputs)
+
+
 class FactorState(NamedTuple):
     information: NDArray[Any]
     factor: NDArray[Any]

@@ -39,6 +39,8 @@ def study(
     >>> rtid_host.study("van-der-pol", quick=True).name
     'van-der-pol'
     """
+    from rtid_host.train.threads import one_blas_thread  # it loads SciPy, which `NAMES` does not need
+
     module = import_module(f"{__name__}.{checks.one_of('study', name, NAMES).replace('-', '_')}")
     checks.whole("seed", seed, 0, 2**31)
     folder = None if out is None else Path(out)
@@ -50,7 +52,8 @@ def study(
                 f"Cannot make the folder {folder}: {error.strerror}.\nTry: another --out"
             ) from None
     session = Session(quick, seed, folder, progress or (lambda share, news: None))
-    tables, notes = module.run(session)
+    with one_blas_thread():
+        tables, notes = module.run(session)
     if quick:
         notes = ["This was a quick run, with less data and few epochs. Its figures are not results."]
     return Study(name, tuple(tables), tuple(notes), tuple(session.figures))

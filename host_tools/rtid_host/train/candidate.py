@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rtid import InputError, checks, limits, models
 from rtid.kernels.networks import OPTIMIZERS, weight_count
-from rtid.models.offline import Trainable
+from rtid.models.offline import Goal, RuleFunction, Trainable
 from rtid.models.options import Settings
 from rtid_host.train.clustering import STARTS
 
@@ -38,6 +38,17 @@ class Candidate:
         family = models.family(self.settings)
         assert isinstance(family, Trainable)
         return family
+
+    @property
+    def has_rules(self) -> bool:
+        family = self.family
+        return family.goal is not Goal.RECURRENT_RUN and isinstance(family.function(), RuleFunction)
+
+    @property
+    def size(self) -> int:
+        """About how many weights it has."""
+        family = self.family
+        return weight_count(family.sizes) if family.goal is Goal.RECURRENT_RUN else family.function().size
 
     @property
     def flags(self) -> str:

@@ -35,15 +35,26 @@ class Best(NamedTuple):
     finished: bool  # it was not cut short
 
 
-def descend(steps: Steps, epochs: int, patience: int, allowance: Allowance) -> Best:
-    weights, error = next(steps)
-    mark, waited = error, 0
+def descend(
+    steps: Steps,
+    epochs: int,
+    patience: int,
+    allowance: Allowance,
+    judge: Callable[[Doubles], float] | None = None,
+) -> Best:
+    """With a `judge`, its mean square chooses the weights. A gain in either one renews the patience."""
+    weights, own = next(steps)
+    error = judge(weights) if judge else own
+    mark, own_mark, waited = error, own, 0
     if not allowance.left:
         return Best(weights, error, False)
-    for epoch, (latest, latest_error) in enumerate(islice(steps, epochs), 1):
+    for epoch, (latest, own) in enumerate(islice(steps, epochs), 1):
+        latest_error = judge(latest) if judge else own
         if latest_error < error:
             weights, error = latest, latest_error
         mark, waited = (error, 0) if error < PROGRESS * mark else (mark, waited + 1)
+        if own < PROGRESS * own_mark:
+            own_mark, waited = own, 0
         if allowance.tell:
             allowance.tell(epoch, error)
         if waited >= patience:

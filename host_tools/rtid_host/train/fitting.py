@@ -8,13 +8,14 @@ import numpy as np
 
 import rtid
 from rtid import limits
-from rtid.kernels.networks import NEURON_RATES, weight_count
+from rtid.kernels.networks import NEURON_RATES
 from rtid.models.offline import Doubles, Examples, Goal, LinearFunction, RuleFunction
 from rtid_host.train import clustering, epochs, levenberg
 from rtid_host.train.candidate import NETWORKS, Candidate, Effort
 from rtid_host.train.descent import Allowance, Best, Steps, descend
 from rtid_host.train.free_run import LaggedRun, NeuronRun
 from rtid_host.train.hybrid import hybrid
+from rtid_host.train.judge import Judge
 from rtid_host.train.least_squares import NormalEquations
 from rtid_host.train.levenberg import levenberg_marquardt
 from rtid_host.train.objectives import OneStep
@@ -32,34 +33,24 @@ FITTING, REFINING, DONE = range(3)
 class Fit:
     candidate: Candidate
     weights: Doubles
-    error: float  # held out, over the targets' deviation; of a free run where the model has one
+    error: float  # Judge.error: the relative RMS error of whole free runs, on the held-out rows
     stage: int
     cut_short: bool = False
 
 
-def judge_of(
-    candidate: Candidate, examples: Examples, one_step: bool = False
-) -> OneStep | LaggedRun | NeuronRun:
-    """The error that the model will be validated on."""
+def objective_of(candidate: Candidate, examples: Examples) -> OneStep | LaggedRun | NeuronRun:
+    """What the last stage minimises: as near to the judge's error as derivatives can follow."""
     family = candidate.family
     if family.goal is Goal.RECURRENT_RUN:
         return NeuronRun(family.sizes, examples)
-    return (LaggedRun if family.goal is Goal.LAGGED_RUN and not one_step else OneStep)(
-        family.function(), examples
-    )
-
-
-def size_of(candidate: Candidate) -> int:
-    """About how many weights it has."""
-    family = candidate.family
-    return weight_count(family.sizes) if family.goal is Goal.RECURRENT_RUN else family.function().size
+    return (LaggedRun if family.goal is Goal.LAGGED_RUN else OneStep)(family.function(), examples)
 
 
 def fit(candidate: Candidate, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
     """The best of the restarts, refined."""
     refined = candidate.family.goal is Goal.LAGGED_RUN
     first = allowance.share(FIRST_SHARE if refined else 1)
-    random = candidate.method in NETWORKS or (candidate.method == "anfis" and effort.start == "fcm")
+    random = candidate.method in NETWORKS or (candidate.has_rules and effort.start == "fcm")
     restarts, fits = effort.restarts if random else 1, list[Fit]()
     while not fits or (len(fits) < restarts and first.left):
         fits.append(begin(candidate, examples, effort, first, len(fits)))
@@ -74,7 +65,7 @@ def begin(
     candidate: Candidate, examples: Examples, effort: Effort, allowance: Allowance, restart: int = 0
 ) -> Fit:
     seed = (candidate.settings.seed + 7919 * restart) % 2**32
-    if candidate.method == "anfis":
+    if candidate.has_rules:
         candidate, weights = _first_rules(candidate, examples, effort.start, seed)
     elif candidate.method not in NETWORKS:
         return _series(candidate, examples)
@@ -88,36 +79,30 @@ def begin(
 def advance(before: Fit, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
     """Goes on with the stage that `before` is in, until that ends or time does."""
     candidate, weights = before.candidate, before.weights
-    judge = judge_of(candidate, examples)
+    if before.stage == REFINING and len(weights) > limits.LM_WEIGHTS:
+        return replace(before, stage=DONE)
+    judge, goal, following = Judge(candidate, examples), candidate.family.goal, DONE
     if before.stage == REFINING:
-        if len(weights) > limits.LM_WEIGHTS:
-            return replace(before, stage=DONE)
-        steps = levenberg_marquardt(judge, weights, levenberg.NEAR)
-        best = descend(steps, effort.epochs, REFINING_PATIENCE, allowance)
-        return Fit(
-            candidate, best.weights, relative(best.error, examples), DONE if best.finished else REFINING
-        )
-    if isinstance(judge, NeuronRun):
-        best = descend(_neuron_steps(candidate, judge, examples, weights), effort.epochs, PATIENCE, allowance)
+        steps = levenberg_marquardt(objective_of(candidate, examples), weights, levenberg.NEAR)
+        best = descend(steps, effort.epochs, REFINING_PATIENCE, allowance, judge.mean_square)
+    elif goal is Goal.RECURRENT_RUN:
+        steps = _neuron_steps(candidate, examples, weights)
+        best = descend(steps, effort.epochs, PATIENCE, allowance, judge.mean_square)
     else:
         best = _on_rows(candidate, examples, weights, effort, allowance)
-    following = REFINING if isinstance(judge, LaggedRun) else DONE
-    error = relative(judge.errors(best.weights).held, examples)
-    return Fit(candidate, best.weights, error, following if best.finished else FITTING)
-
-
-def relative(mean_square: float, examples: Examples) -> float:
-    return float(np.sqrt(mean_square / max(examples.spread, 1e-30)))
+        following = REFINING if goal is Goal.LAGGED_RUN else DONE
+    return Fit(
+        candidate, best.weights, judge.error(best.weights), following if best.finished else before.stage
+    )
 
 
 def _series(candidate: Candidate, examples: Examples) -> Fit:
-    judge, taught = judge_of(candidate, examples), examples.taught
+    judge, taught = Judge(candidate, examples), examples.taught
     function = candidate.family.function()
     assert isinstance(function, LinearFunction)
     equations = NormalEquations(function, examples.features[taught], examples.targets[taught])
-    weights = equations.solve(equations.best_ridge(RIDGES, lambda weights: judge.errors(weights).held))
-    error = relative(judge.errors(weights).held, examples)
-    return Fit(candidate, weights, error, REFINING if examples.lags else DONE)
+    weights = equations.solve(equations.best_ridge(RIDGES, judge.error))
+    return Fit(candidate, weights, judge.error(weights), REFINING if examples.lags else DONE)
 
 
 def _first_rules(
@@ -171,7 +156,8 @@ def _on_rows(
     return descend(steps, effort.epochs, PATIENCE, allowance)
 
 
-def _neuron_steps(candidate: Candidate, run: NeuronRun, examples: Examples, weights: Doubles) -> Steps:
+def _neuron_steps(candidate: Candidate, examples: Examples, weights: Doubles) -> Steps:
+    run = NeuronRun(candidate.family.sizes, examples)
     if candidate.method == "lm":
         return levenberg_marquardt(run, weights)
     step, rule = _stepper(candidate), str(candidate.settings.rule)

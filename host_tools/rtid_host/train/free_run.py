@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 import rtid
-from rtid.kernels.offline import DYNAMIC_RESTING, sensitivities
+from rtid.kernels.offline import DYNAMIC_RESTING, run_neurons, sensitivities
 from rtid.models.offline import Doubles, Examples, Floats, Mask, WeightFunction
 from rtid_host.train.examples import stretches
 from rtid_host.train.objectives import Errors, chunks, mean_square
@@ -102,6 +102,20 @@ class NeuronRun:
         self._rest = -examples.centre[examples.inputs] * examples.gain[examples.inputs]
         self.count = int(examples.taught.sum()) * sizes[-1]
 
+    def _steady(self, start: int) -> Floats:
+        """The input before a run: none, if the rig has been seen without one."""
+        return np.where(np.abs(self._rest) < DYNAMIC_RESTING, self._rest, self.inputs[start])
+
+    def run_whole(self, weights: Doubles) -> Floats:
+        """As the trained model will run: without cuts, and from the first measured outputs."""
+        self._net.weights, targets = weights, self._examples.targets
+        return np.vstack(
+            [
+                run_neurons(self._net, self.inputs[start:end], self._steady(start), targets[start])
+                for start, end in self.runs
+            ]
+        )
+
     def _sweep(self, weights: Doubles) -> Iterator[tuple[slice, Floats, Floats]]:
         self._net.weights = weights
         # A run starts in a steady state. Holding its input first lets the derivatives reach theirs.
@@ -110,8 +124,7 @@ class NeuronRun:
             for first in range(start, end, PIECE):
                 rows = slice(first, min(first + PIECE, end))
                 if first == start:
-                    steady = np.where(np.abs(self._rest) < DYNAMIC_RESTING, self._rest, self.inputs[start])
-                    lead = np.tile(steady, (hold + 1, 1))
+                    lead = np.tile(self._steady(start), (hold + 1, 1))
                 else:
                     lead = self.inputs[first - LEAD : first]
                 outputs, slopes = sensitivities(self._net, np.vstack([lead, self.inputs[rows]]), lead[0])

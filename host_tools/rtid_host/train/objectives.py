@@ -1,4 +1,4 @@
-"""What training minimises. This file has the error of single rows; free_run.py has that of whole runs."""
+"""What training minimises. This file has the error of single rows; free_run.py has that of free runs."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from rtid import InputError, checks, limits, models
 from rtid.identifier import identifier_of
-from rtid.models.offline import Examples, Solution
+from rtid.models.offline import Examples, Goal, Solution
 from rtid.models.options import Settings
 from rtid.online import OnlineModel
 from rtid.results import Caution, verdicts
@@ -19,17 +19,23 @@ from rtid_host.train import fitting, scoring, search
 from rtid_host.train.candidate import Candidate, Effort, candidate
 from rtid_host.train.descent import Allowance
 from rtid_host.train.examples import gather
+from rtid_host.train.excerpt import affordable_rows, excerpt
 from rtid_host.train.fitting import DONE, Fit
+from rtid_host.train.judge import relative
+from rtid_host.train.objectives import OneStep
 from rtid_host.train.outcome import Ranked, Training
 from rtid_host.train.recorded_calls import RecordedCalls
+from rtid_host.train.threads import one_blas_thread
 
 __all__ = ["Corpus", "Effort", "Plan", "Tell", "train_on"]
 
 Tell = Callable[[float, str], None]  # the share of the budget that is spent, and a line of news
 
 BASELINE = Effort(epochs=15)
+CLOSING = 0.2  # of the budget: what the baseline and the model file take, on as many rows as it has room for
 VARIANCES = (1e-12, 1e3)  # scaled; the kernels expect an error's variance between these
 ABOUT_ONLINE_LEARNING = ("rescale", "out-of-range")  # events
+STOPPED = Caution("stopped", "Training was stopped. This is the best model so far.")
 
 
 class Corpus(NamedTuple):
@@ -49,15 +55,19 @@ class Plan:
     dask: str | None = None
 
 
+@one_blas_thread()
 def train_on(corpus: Corpus, plan: Plan, stopped: Callable[[], bool], progress: Tell | None) -> Training:
     asked = corpus.asked
     _check(asked, plan)
     if not asked.shape:
         raise InputError("There is nothing to train on.\nTry: add(input=..., output=...) first")
-    if not models.trainable(asked):
-        model = corpus.passed(asked)
-        return Training(identifier_of(model), model.result())
     allowance = Allowance(monotonic() + plan.budget, stopped)
+    if not models.trainable(asked):
+        return _one_pass(corpus, allowance)
+    field, given = search.candidates(asked) if plan.search else [candidate(asked)], corpus.calls.rows
+    if given > (most := affordable_rows(field, plan.budget)):
+        corpus = Corpus(asked, excerpt(corpus.calls, most, field[0].family.clocked), corpus.channels)
+        allowance = allowance.share(1 - CLOSING)
     gathered: dict[int | None, Examples] = {}
 
     def examples(of: Candidate) -> Examples:
@@ -70,11 +80,12 @@ def train_on(corpus: Corpus, plan: Plan, stopped: Callable[[], bool], progress: 
             progress(1 - allowance.left / plan.budget, news)
 
     if plan.search:
-        fits, notes = _search(asked, examples, plan.effort, allowance, plan.dask, tell)
+        fits, notes = _search(field, examples, plan.effort, allowance, plan.dask, tell)
     else:
         fits, notes = _single(asked, examples, plan.effort, allowance, tell)
     if stopped():
-        notes = [Caution("stopped", "Training was stopped. This is the best model so far.")]
+        notes = [STOPPED]
+    notes += _left_out(corpus.calls.rows, given)
     best, rows = fits[0], examples(fits[0].candidate)
     linear = candidate(best.candidate.family.baseline(best.candidate.settings))
     baseline = fitting.fit(linear, rows, BASELINE, Allowance(math.inf, stopped))
@@ -85,9 +96,24 @@ def train_on(corpus: Corpus, plan: Plan, stopped: Callable[[], bool], progress: 
         errors=scoring.scores(model.outputs(), best, baseline, rows),
         warnings=(*result.warnings, *scoring.cautions(best, baseline, rows), *notes),
     )
-    how = "on its training data" if rows.held is rows.taught else "on the blocks held out of training"
+    how = scoring.how_scored(best, result.errors, rows)
     result = verdicts.judged(result, verdicts.of_scores(result, how, model.family.remedy))
     return Training(identifier_of(model), result, tuple(map(_ranked, fits)))
+
+
+def _one_pass(corpus: Corpus, allowance: Allowance) -> Training:
+    model = OnlineModel(corpus.asked, corpus.channels)
+    fed = corpus.calls.rewind(model, lambda: allowance.left)
+    model.settle_rate()
+    notes = _left_out(fed, corpus.calls.rows)
+    if notes and allowance.stopped():
+        notes = [STOPPED]
+    return Training(identifier_of(model), verdicts.warned(model.result(), *notes))
+
+
+def _left_out(used: int, given: int) -> list[Caution]:
+    message = f"The budget had room for {used:,} of the {given:,} rows. Try: a larger --budget"
+    return [Caution("rows-left-out", message)] if used < given else []
 
 
 def _assembled(corpus: Corpus, fit: Fit, baseline: Fit, examples: Examples) -> OnlineModel:
@@ -95,8 +121,11 @@ def _assembled(corpus: Corpus, fit: Fit, baseline: Fit, examples: Examples) -> O
     passed = corpus.passed(family.cheapest(family.settings))
     model = OnlineModel(replace(family.settings, rate=passed.settings.rate), corpus.channels)
     # The kernels keep the error of one step, even where the goal is a free run.
-    judge = fitting.judge_of(fit.candidate, examples, one_step=True)
-    variance = np.square(judge.held_residuals(fit.weights), dtype=np.float64).mean(axis=0)
+    if family.goal is Goal.LAGGED_RUN:
+        residuals = OneStep(family.function(), examples).held_residuals(fit.weights)
+    else:
+        residuals = fitting.objective_of(fit.candidate, examples).held_residuals(fit.weights)
+    variance = np.square(residuals, dtype=np.float64).mean(axis=0)
     variance = np.clip(np.nan_to_num(variance, nan=1), *VARIANCES)
     family.install(model.engine, passed.engine, examples, Solution(fit.weights, variance, baseline.weights))
     model.rate_found, model.log = passed.rate_was_found, passed.log.without(ABOUT_ONLINE_LEARNING)
@@ -115,7 +144,7 @@ def _check(asked: Settings, plan: Plan) -> None:
             )
     elif plan.search and not plan.effort.holdout:
         raise InputError("A search ranks its candidates on held-out data.\nTry: a --holdout above 0")
-    elif plan.effort.start != Effort.start and asked.learner != "anfis":
+    elif plan.effort.start != Effort.start and not (asked.learner and candidate(asked).has_rules):
         raise InputError("--start places the rules of anfis.\nTry: --learner anfis, or leaving it out")
 
 
@@ -130,7 +159,7 @@ def _single(
     rows = examples(chosen)
 
     def hear(epoch: int, error: float) -> None:
-        tell(f"epoch {epoch}, held-out error {100 * fitting.relative(error, rows):.3g}%")
+        tell(f"epoch {epoch}, held-out error {100 * relative(error, rows.spread):.3g}%")
 
     fit = fitting.fit(chosen, rows, effort, dataclasses.replace(allowance, tell=hear))
     notes = []
@@ -142,14 +171,13 @@ def _single(
 
 
 def _search(
-    asked: Settings,
+    field: list[Candidate],
     examples: Callable[[Candidate], Examples],
     effort: Effort,
     allowance: Allowance,
     dask: str | None,
     tell: Callable[[str], None],
 ) -> tuple[list[Fit], list[Caution]]:
-    field = search.candidates(asked)
     examples(field[0])  # bad data is refused here, and not inside a worker
 
     def hear(fits: list[Fit]) -> None:

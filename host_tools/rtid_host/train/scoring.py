@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rtid.models.offline import Doubles, Examples, Floats
+from rtid.models.offline import Doubles, Examples, Floats, Goal
 from rtid.results import Caution, Score
-from rtid_host.train.fitting import Fit, judge_of
+from rtid_host.train.fitting import Fit
+from rtid_host.train.judge import Judge
 
 MARGIN = 1.05  # by which the linear model must win, for a warning
 
 
 def scores(names: Sequence[str], fit: Fit, linear: Fit, examples: Examples) -> tuple[Score, ...]:
-    held = examples.targets[examples.held]
-    model, baseline = (
-        _rms(judge_of(each.candidate, examples).held_residuals(each.weights)) for each in (fit, linear)
-    )
+    rows, residuals = Judge(fit.candidate, examples).residuals(fit.weights)
+    held, model = examples.targets[rows], _rms(residuals[rows])
+    baseline = _rms(Judge(linear.candidate, examples).residuals(linear.weights)[1][rows])
     trivial = _rms(held - examples.targets[examples.taught].mean(axis=0))
     gains, spreads = examples.gain[-len(names) :], held.std(axis=0, dtype=np.float64)
 
@@ -34,6 +34,13 @@ def scores(names: Sequence[str], fit: Fit, linear: Fit, examples: Examples) -> t
         )
         for o, name in enumerate(names)
     )
+
+
+def how_scored(fit: Fit, errors: Sequence[Score], examples: Examples) -> str:
+    """For the verdict's sentence."""
+    held_out = examples.held is not examples.taught and errors[0].samples == examples.held.sum()
+    where = "on the blocks held out of training" if held_out else "on its training data"
+    return where if fit.candidate.family.goal is Goal.ROWS else f"in a free run, {where}"
 
 
 def cautions(fit: Fit, linear: Fit, examples: Examples) -> Iterator[Caution]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import joblib
 import msgspec
-from threadpoolctl import threadpool_limits
 
 from rtid import InputError, models
 from rtid.models.offline import Examples
@@ -18,6 +17,7 @@ from rtid_host.train import fitting
 from rtid_host.train.candidate import Candidate, Effort, candidate
 from rtid_host.train.descent import Allowance
 from rtid_host.train.fitting import DONE, FITTING, REFINING, Fit
+from rtid_host.train.threads import one_blas_thread
 
 LAGS = (2, 3, 5, 8, 12, 20)
 SHAPES: tuple[dict[str, Any], ...] = (
@@ -49,7 +49,7 @@ def candidates(asked: Settings) -> list[Candidate]:
                 options = shape | given | {"lags": lags, "learner": learner or shape["learner"]}
                 with suppress(InputError):  # too many terms, or not a learner of this model
                     each = candidate(msgspec.structs.replace(asked, **options))
-                    size = fitting.size_of(each)
+                    size = each.size
                     if size <= MOST_WEIGHTS or given or not found:
                         found[each.flags] = size * (1 if each.settings.degree else 10), each
     return [each for _, each in sorted(found.values(), key=lambda pair: pair[0])] or [candidate(asked)]
@@ -123,6 +123,7 @@ def _hurried(fit: Fit) -> Fit:
     return replace(fit, stage=REFINING) if fit.stage == FITTING and fit.candidate.settings.lags else fit
 
 
+@one_blas_thread()  # on a cluster's workers too
 def _turn(
     index: int,
     state: Fit | Candidate,
@@ -142,7 +143,6 @@ def _workers(dask: str | None) -> Iterator[int]:
     """Threads serve locally: the kernels and BLAS give up the GIL, and all of them hear a Ctrl-C."""
     with ExitStack() as stack:
         if dask is None:
-            stack.enter_context(threadpool_limits(1))
             stack.enter_context(joblib.parallel_config(backend="threading"))
             yield joblib.cpu_count()
             return

@@ -13,7 +13,7 @@ from rtid_host import Trainer, evaluate
 from rtid_host.train import levenberg
 from rtid_host.train.candidate import candidate
 from rtid_host.train.examples import gather, stretches
-from rtid_host.train.fitting import judge_of
+from rtid_host.train.fitting import objective_of
 from rtid_host.train.objectives import OneStep
 
 
@@ -67,15 +67,15 @@ def test_fewer_rows_than_weights_take_the_same_step():
 def test_free_run_derivatives_match_differences(model, options):
     rows = simulated("arm", 30, sines=3)[0]
     chosen, examples = prepared(model, {"output": rows[:, 1:3], "input": rows[:, 3:]}, **options)
-    judge, random = judge_of(chosen, examples), np.random.default_rng(0)
+    objective, random = objective_of(chosen, examples), np.random.default_rng(0)
     size = (
         len(rtid.DynamicNet(chosen.family.sizes, 1).weights)
         if model == "dynamic"
         else chosen.family.function().size
     )
     weights, direction = random.uniform(-0.3, 0.3, (2, size))
-    slopes = np.vstack([block for block, _ in judge.linearise(weights)])
-    above, below = (judge.held_residuals(weights + step * direction).ravel() for step in (0.003, -0.003))
+    slopes = np.vstack([block for block, _ in objective.linearise(weights)])
+    above, below = (objective.held_residuals(weights + step * direction).ravel() for step in (0.003, -0.003))
     expected = (below - above) / 0.006
     assert np.linalg.norm(slopes @ direction - expected) < 0.01 * np.linalg.norm(expected)
 
