@@ -59,7 +59,18 @@ EXTENSIONS = [
     extension("frames", "csrc/wire/rtid_frames.c", "csrc/rtid_sender.c"),
     *map(
         extension,
-        ("bare", "offline", "engine", "state", "layout", "physical", "capture", "arena", "constants"),
+        (
+            "bare",
+            "offline",
+            "engine",
+            "state",
+            "layout",
+            "physical",
+            "state_space",
+            "capture",
+            "arena",
+            "constants",
+        ),
     ),
 ]
 

@@ -16,6 +16,7 @@ LM_WEIGHTS = 2000  # each step factors a square of that size
 SERIES_TERMS = 2000
 DEGREE = 20
 LAGS = 50
+STATES = 40
 REPLAYS = 1000
 GIMBAL_RUNS = 1_000_000  # in one simulated set
 

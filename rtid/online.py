@@ -201,6 +201,7 @@ class OnlineModel:
             warnings=tuple(warnings),
             effects=found.effects,
             free_run_error=None if engine.frozen else found.free_run_error,
+            modes=found.modes,
         )
         return self.family.judge(result)
 

@@ -113,5 +113,6 @@ class Validator:
             parameters=self._learned.parameters,
             warnings=tuple(warnings),
             effects=self._learned.effects,
+            modes=self._learned.modes,
         )
         return verdicts.judged(result, self.frozen.family.of_scores(result, free_run=not self._one_step))

@@ -70,23 +70,30 @@ static void ekf_sweep(const rtid_ekf *ekf, const float *h, float drift, float *p
     }
 }
 
-RTID_API const float *rtid_ekf_update(rtid_ekf *ekf, float *gradient, float error, float noise, float drift) {
+RTID_API float rtid_ekf_project(rtid_ekf *ekf, float *gradient, float drift) {
     const int padded = RTID_PADDED(ekf->weights);
     for (int i = 0; i < padded; i += 8) v8_store(gradient + i, v8_flush(v8_load(gradient + i), EKF_TINY));
     ekf_sweep(ekf, gradient, drift, ekf->change);
-    float output_variance = rtid_dot(gradient, ekf->change, padded);
-    if (!(output_variance >= 0.0f && output_variance < RTID_HUGE)) {
-        /* Rounding has made P indefinite. The weights are still valid. */
-        rtid_ekf_reset(ekf);
-        rtid_fill(ekf->change, 0.0f, padded);
-        return ekf->change;
-    }
-    float inverse_deviation = 1.0f / rtid_sqrt(output_variance + noise);
-    for (int i = 0; i < padded; i += 8) {
+    return rtid_dot(gradient, ekf->change, padded);
+}
+
+RTID_API const float *rtid_ekf_correct(rtid_ekf *ekf, float error, float variance) {
+    float inverse_deviation = 1.0f / rtid_sqrt(variance);
+    for (int i = 0; i < RTID_PADDED(ekf->weights); i += 8) {
         v8 s = v8_flush(v8_mul(v8_load(ekf->change + i), v8_all(inverse_deviation)), EKF_TINY);
         v8_store(ekf->pending + i, s);
         v8_store(ekf->change + i, v8_mul(s, v8_all(error * inverse_deviation)));
     }
+    return ekf->change;
+}
+
+RTID_API const float *rtid_ekf_update(rtid_ekf *ekf, float *gradient, float error, float noise, float drift) {
+    float output_variance = rtid_ekf_project(ekf, gradient, drift);
+    if (output_variance >= 0.0f && output_variance < RTID_HUGE)
+        return rtid_ekf_correct(ekf, error, output_variance + noise);
+    /* Rounding has made P indefinite. The weights are still valid. */
+    rtid_ekf_reset(ekf);
+    rtid_fill(ekf->change, 0.0f, RTID_PADDED(ekf->weights));
     return ekf->change;
 }
 

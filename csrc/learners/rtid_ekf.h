@@ -30,6 +30,11 @@ RTID_API void rtid_ekf_reset(rtid_ekf *ekf);
  * each prior. Tiny entries of `gradient` are zeroed. */
 RTID_API const float *rtid_ekf_update(rtid_ekf *ekf, float *gradient, float error, float noise, float drift);
 
+/* The two halves of an update, for an owner that judges the error itself. The first returns h' P h, and
+ * the second takes S. */
+RTID_API float rtid_ekf_project(rtid_ekf *ekf, float *gradient, float drift);
+RTID_API const float *rtid_ekf_correct(rtid_ekf *ekf, float error, float variance);
+
 RTID_API void rtid_ekf_visit_state(rtid_ekf *ekf, rtid_visitor *visitor);
 
 #endif

@@ -77,13 +77,15 @@ cdef extern from "kernel_list.h" nogil:
         double rate, time
         int64_t rows
         float *step
+        const double *tick
+        int starts_run, measured
 
     ctypedef struct rtid_score:
         double *totals
         float healthy
 
     ctypedef struct rtid_model_kind:
-        pass
+        void (*tick)(rtid_identifier *) noexcept nogil
 
     ctypedef struct rtid_learner_kind:
         void *(*place)(const void *, rtid_arena *) noexcept nogil
@@ -128,6 +130,11 @@ cdef extern from "kernel_list.h" nogil:
         float *shares
         float *weights
 
+    ctypedef struct rtid_recurrent_shape:
+        int inputs, outputs, states, hidden, integrating
+
+    int rtid_recurrent_weights(const rtid_recurrent_shape *)
+
     ctypedef struct rtid_named_kind:
         const char *name
         void (*function)() noexcept nogil
@@ -169,6 +176,8 @@ cdef extern from "kernel_list.h" nogil:
         void probed_refine(rtid_identifier *, int, rtid_estimate *, rtid_axis_effects *) nogil
         void probed_friction(rtid_identifier *, int, int, const float *, int, float *) nogil
         void estimate_axis(rtid_identifier *, int, int, rtid_axis_fit *) nogil
+        void state_space_rehearse(rtid_identifier *, int, float *, float *) nogil
+        void recurrent_priors(const rtid_recurrent_shape *, float *) nogil
         void rls_place(rtid_rls *, int, int, rtid_arena *) nogil
         void rls_update(rtid_rls *, float *, float, float) nogil
         void rls_visit_state(rtid_rls *, rtid_visitor *) nogil

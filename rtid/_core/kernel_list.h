@@ -11,9 +11,13 @@
 #include "rtid_probed.h"
 #include "rtid_restoring.h"
 #include "rtid_series.h"
+#include "rtid_state_space.h"
 
 /* The models and learners, each of which has a function rtid_NAME_kind. */
-#define RTID_KINDS(X) X(physical) X(lagged) X(restoring) X(dynamic) X(network) X(series) X(anfis) X(tried_lagged) X(tried_dynamic)
+#define RTID_KINDS(X)                                                                                        \
+    X(physical)                                                                                              \
+    X(lagged) X(restoring) X(dynamic) X(network) X(series) X(anfis) X(tried_lagged) X(tried_dynamic)         \
+        X(state_space)
 
 /* X(result, name without its rtid_ prefix, parameters) */
 /* clang-format off */
@@ -49,6 +53,8 @@
     X(void, probed_refine, (rtid_identifier *, int, rtid_estimate *, rtid_axis_effects *)) \
     X(void, probed_friction, (rtid_identifier *, int, int, const float *, int, float *)) \
     X(void, estimate_axis, (rtid_identifier *, int, int, rtid_axis_fit *)) \
+    X(void, state_space_rehearse, (rtid_identifier *, int, float *, float *)) \
+    X(void, recurrent_priors, (const rtid_recurrent_shape *, float *)) \
     X(void, rls_place, (rtid_rls *, int, int, rtid_arena *)) \
     X(void, rls_update, (rtid_rls *, float *, float, float)) \
     X(void, rls_visit_state, (rtid_rls *, rtid_visitor *)) \

@@ -9,6 +9,7 @@ from rtid.models.learned.dynamic import Dynamic
 from rtid.models.learned.lagged import Map, Narx
 from rtid.models.learned.regression import LEARNERS
 from rtid.models.learned.restoring import Restoring
+from rtid.models.learned.state_space.family import StateSpace
 from rtid.models.offline import Trainable
 from rtid.models.options import Settings
 from rtid.models.physical import term_table
@@ -17,6 +18,7 @@ from rtid.samples import ROLES
 
 FAMILIES: dict[str, type[Family]] = {
     "restoring-force": Restoring,
+    "state-space": StateSpace,
     "narx": Narx,
     "dynamic": Dynamic,
     "map": Map,
@@ -30,6 +32,7 @@ LEARNER_OPTIONS = tuple(
 )
 
 USUAL_FOR_AXES = {1: "axis", 2: "gimbal"}  # what to suggest for a rig with so many
+HIDDEN_STATES = "state-space"  # what a search tries beside any model with memory
 BARE_FAMILY: type[Family] = Map  # whose channels are those of a bare learner
 
 

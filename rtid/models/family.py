@@ -14,7 +14,7 @@ from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, IdentifierConfig, KernelConfig
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
-from rtid.results import Caution, Effect, Equation, Parameter, Result, Verdict, verdicts
+from rtid.results import Caution, Effect, Equation, Mode, Parameter, Result, Verdict, verdicts
 
 Doubles = NDArray[np.float64]
 Names = Mapping[str, Sequence[str]]  # the channels of each role
@@ -32,6 +32,7 @@ class Findings:
     warnings: tuple[Caution, ...] = ()
     effects: tuple[Effect, ...] = ()
     free_run_error: float | None = None  # of the worst output
+    modes: tuple[Mode, ...] = ()
 
 
 @dataclass(frozen=True)

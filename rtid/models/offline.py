@@ -1,7 +1,7 @@
 """The interface between a family that training can improve, and the optimisers that do it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -29,6 +29,7 @@ class Goal(Enum):
     ROWS = auto()  # of each row on its own
     LAGGED_RUN = auto()  # of a free run, whose outputs come back as features
     RECURRENT_RUN = auto()  # of a run through the model's own states
+    HIDDEN_RUN = auto()  # the same, from a state that it finds itself; training starts with an online pass
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Solution(NamedTuple):
     weights: Doubles
     variance: Doubles  # of each output's held-out error, scaled
     linear_weights: Doubles  # of the baseline
+    start: state.State  # what an online pass has left, if training began with one
 
 
 class Weights(NamedTuple):
@@ -131,17 +133,56 @@ class RuleFunction(LinearFunction):
     def premise_jacobian(self, features: Floats) -> Floats: ...
 
 
+class Network(NamedTuple):
+    """One of a bank's. The slices are of the bank's weights."""
+
+    entry: int
+    weights: slice
+    shares: slice  # of each output
+    priors: Floats  # each weight's variance; 0 fixes it
+
+
+class BankFunction(ABC):
+    """A blend of networks with hidden states, on one set of examples. It never sees the held-out targets."""
+
+    @abstractmethod
+    def learn(self, go_on: Callable[[], object]) -> state.State:
+        """One online pass, for as long as `go_on` allows. Returns what to resume from."""
+
+    @abstractmethod
+    def resume(self, start: state.State) -> Doubles:
+        """Returns its weights."""
+
+    @abstractmethod
+    def networks(self) -> list[Network]: ...
+
+    @abstractmethod
+    def run(
+        self, network: Network, weights: Doubles, derive: bool = False
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Blocks of rows, with their free-run predictions and the derivatives: (rows, outputs, weights)."""
+
+    @abstractmethod
+    def predict(self, weights: Doubles) -> Floats:
+        """The blend's free run."""
+
+
 class Trainable(Family):
     """Any other family has one solution on its samples, which a single pass finds."""
 
     goal: ClassVar[Goal] = Goal.ROWS
     learners: ClassVar[tuple[str, ...]]  # online and offline
+    settling: ClassVar[int] = 0  # rows of each run that only give it its state
     remedy = "rtid train --search, or another model"
 
     @property
     def sizes(self) -> tuple[int, ...]:
         """Of a network's layers."""
         return (self.features, *(self.settings.hidden or ()), self.targets)
+
+    @property
+    def weight_count(self) -> int:
+        return self.function().size
 
     @classmethod
     @abstractmethod
@@ -159,6 +200,10 @@ class Trainable(Family):
 
     def function(self) -> WeightFunction:
         """For the goals that are reached row by row."""
+        raise NotImplementedError
+
+    def bank_function(self, examples: Examples) -> BankFunction:
+        """For Goal.HIDDEN_RUN."""
         raise NotImplementedError
 
     @abstractmethod

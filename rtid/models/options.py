@@ -84,6 +84,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
         Annotated[int, Meta(ge=1, le=limits.LAGS)] | None,
         About("lags", "N", "Past samples that narx sees. [3]", "3"),
     ] = None
+    states: Annotated[
+        Annotated[int, Meta(ge=1, le=limits.STATES)] | None,
+        About("states", "N", "The order of state-space. [from the data]", "4"),
+    ] = None
+    linear: Annotated[bool, About("linear", "", "Leave the network out of state-space.", "true")] = False
     mass: Annotated[
         tuple[tuple[float, ...], ...] | None,
         About(

@@ -1,6 +1,17 @@
 """What an identifier knows, and what to make of it."""
 
-from rtid.results.fields import Caution, Effect, Equation, Event, Level, Parameter, Score, Stream, Verdict
+from rtid.results.fields import (
+    Caution,
+    Effect,
+    Equation,
+    Event,
+    Level,
+    Mode,
+    Parameter,
+    Score,
+    Stream,
+    Verdict,
+)
 from rtid.results.result import Result
 
 __all__ = [
@@ -9,6 +20,7 @@ __all__ = [
     "Equation",
     "Event",
     "Level",
+    "Mode",
     "Parameter",
     "Result",
     "Score",

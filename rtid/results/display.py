@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from rtid.results.fields import Effect, Parameter, ResultFields, Verdict
+from rtid.results.fields import Effect, Mode, Parameter, ResultFields, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,6 +29,10 @@ def verdict_line(verdict: Verdict) -> str:
 
 def effect_line(effect: Effect) -> str:
     return f"effect ({effect.name}, {effect.share:.1%} of the input): {effect.message}"
+
+
+def mode_line(mode: Mode) -> str:
+    return f"{mode.kind} at {mode.frequency:.4g} Hz, with {percent(mode.damping)} damping"
 
 
 def learning_error_line(result: ResultFields) -> str | None:
@@ -92,6 +96,7 @@ def html(result: ResultFields) -> str:
     if line := learning_error_line(result):
         notes.append(line)
     notes += [f"{name}: {each.advice}" for name, each in result.parameters.items() if each.advice]
+    notes += map(mode_line, result.modes)
     notes += map(effect_line, result.effects)
     notes += [f"Warning ({each.kind}): {each.message}" for each in result.warnings]
     notes += [

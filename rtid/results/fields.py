@@ -65,6 +65,13 @@ class Effect:
 
 
 @dataclass(frozen=True)
+class Mode:
+    kind: Literal["resonance", "antiresonance"]
+    frequency: float  # Hz, undamped
+    damping: float  # as a share of the critical
+
+
+@dataclass(frozen=True)
 class Stream:
     samples: int  # rows accepted
     rate: float | None
@@ -137,3 +144,4 @@ class ResultFields:
     verdict: Verdict = Verdict("caution", "This result has not been judged.")
     effects: tuple[Effect, ...] = ()
     free_run_error: float | None = None  # of frozen snapshots, while a model with memory learns
+    modes: tuple[Mode, ...] = ()

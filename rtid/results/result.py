@@ -33,6 +33,8 @@ class Result(ResultFields):
     free_run_error
         While a model with memory learns: the relative error of frozen snapshots of it, running free on
         samples that they had not seen. It decides the verdict.
+    modes
+        Of a state-space model: each has a `kind`, a `frequency` in Hz and a `damping` ratio.
     events, warnings
         Each has a `kind` and a `message`.
 

@@ -128,6 +128,13 @@ def _of_score(score: Score, how: str, fix: str) -> Verdict:
     return Verdict("good", f"The frozen model predicts well: {size}.")
 
 
+def of_run(result: Result, free_run: bool, remedy: str) -> Verdict:
+    """Of a frozen model that may be fed the measured outputs."""
+    if free_run:
+        return of_scores(result, "in a free run", remedy)
+    return worst(of_scores(result, "one step ahead", remedy), ONE_STEP_ONLY)
+
+
 def of_running_error(error: float | None) -> Verdict:
     """Of a model that is learning. That error flatters, so it can condemn a model but not vouch for one."""
     if error is not None and error >= USELESS:

@@ -13,7 +13,10 @@ def validate(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=o.SOURCE_HELP)],
     flags: o.SourceFlags,
     one_step: Annotated[
-        bool, typer.Option("--one-step", help="Feed narx the measured outputs; it runs free otherwise.")
+        bool,
+        typer.Option(
+            "--one-step", help="Feed narx or state-space the measured outputs; it runs free otherwise."
+        ),
     ] = False,
     predictions: Annotated[
         Path | None, o.flag("--predictions", "FILE.csv", "Write a prediction for each input row.")

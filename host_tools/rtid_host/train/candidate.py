@@ -42,18 +42,20 @@ class Candidate:
     @property
     def has_rules(self) -> bool:
         family = self.family
-        return family.goal is not Goal.RECURRENT_RUN and isinstance(family.function(), RuleFunction)
+        return family.goal in (Goal.ROWS, Goal.LAGGED_RUN) and isinstance(family.function(), RuleFunction)
 
     @property
     def size(self) -> int:
         """About how many weights it has."""
-        family = self.family
-        return weight_count(family.sizes) if family.goal is Goal.RECURRENT_RUN else family.function().size
+        return self.family.weight_count
 
     @property
     def flags(self) -> str:
         """What asks `rtid train` for it."""
         settings = self.settings
+        if not self.family.learners:
+            order = [f"--states {settings.states}"] * bool(settings.states)
+            return " ".join([f"--model {settings.model}", *order, *["--linear"] * settings.linear])
         hidden = ",".join(map(str, settings.hidden or ())) or None
         values = {"hidden": hidden, "degree": settings.degree, "rules": settings.rules, "lags": settings.lags}
         words = [f"--{name} {value}" for name, value in values.items() if value]
@@ -64,6 +66,8 @@ def candidate(asked: Settings) -> Candidate:
     """A network that `lm` has trained goes on learning online by `ekf`."""
     family = models.trainable(asked)
     assert family
+    if not family.learners:
+        return _checked("lm", replace(asked, learner=None) if asked.learner == "lm" else asked)
     choices = ("lm", *family.learners)
     method = checks.one_of(f"learner for {asked.model}", asked.learner or "lm", choices)
     if method == "anfis" and asked.rules is None:

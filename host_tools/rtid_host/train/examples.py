@@ -42,15 +42,26 @@ def gather(calls: RecordedCalls, family: Trainable, holdout: float) -> Examples:
         raise InputError("What is to be predicted never varies.\nTry: check the channels, then move the rig")
     scaled, far = offline.scale(np.nan_to_num(raw), centre, gain)
     usable = trusted & ~far
-    held = usable & _held_blocks(len(raw), holdout, lags > 0)
-    taught = usable & ~held
-    if not (held.any() and taught.any()):
-        held = taught = usable
     starts = ticks.starts_run if lags else np.zeros(len(raw), bool)
+    scored = usable & _settled(starts, family.settling)
+    if family.settling and scored.sum() < FEWEST:
+        raise InputError(
+            f"The first {family.settling} samples of each run only give this model its state, and too few "
+            "follow them.\nTry: a longer run"
+        )
+    held = scored & _held_blocks(len(raw), holdout, lags > 0)
+    taught = scored & ~held
+    if not (held.any() and taught.any()):
+        held = taught = scored
     features, targets = np.ascontiguousarray(scaled[:, :-outputs]), scaled[:, -outputs:]
     return Examples(
         features, targets, centre, gain, lags, starts, far & trusted, usable, taught, held, context
     )
+
+
+def _settled(starts: Mask, settling: int) -> Mask:
+    rows = np.arange(len(starts))
+    return np.asarray(rows - np.maximum.accumulate(np.where(starts, rows, 0)) >= settling)
 
 
 def _captured(calls: RecordedCalls, family: Trainable) -> tuple[OnlineModel, Views]:

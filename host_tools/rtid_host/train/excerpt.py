@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rtid.models.offline import Doubles
+from rtid.models.offline import Doubles, Goal
 from rtid_host.train.candidate import Candidate
 from rtid_host.train.recorded_calls import RecordedCalls
 
@@ -17,6 +17,7 @@ PASSES, PASSES_PER_FEATURE = 1e-5, 5e-6
 EPOCH_PER_WEIGHT, EPOCH_PER_PAIR = 2e-8, 4e-11  # for each output; pairs of weights fill the normal equations
 GRADIENT_METHODS = ("sgd", "adam")  # which form no such pairs
 EPOCHS = 10  # that the budget must have room for
+ONLINE_PASSES = 6  # the epochs that a bank's passes cost, one for each restart
 FEWEST_ROWS = 10_000
 
 STRETCHES, SHORTEST = 8, 5000  # at most so many, of at least so many rows, so that free runs stay long
@@ -34,7 +35,8 @@ def _row_cost(candidate: Candidate) -> float:
     family, size = candidate.family, candidate.size
     pairs = 0 if candidate.method in GRADIENT_METHODS else size**2
     epoch = family.targets * (EPOCH_PER_WEIGHT * size + EPOCH_PER_PAIR * pairs)
-    return PASSES + PASSES_PER_FEATURE * family.features + EPOCHS * epoch
+    online = ONLINE_PASSES * epoch if family.goal is Goal.HIDDEN_RUN else 0
+    return PASSES + PASSES_PER_FEATURE * family.features + EPOCHS * epoch + online
 
 
 def excerpt(calls: RecordedCalls, rows: int, clocked: bool) -> RecordedCalls:

@@ -1,7 +1,7 @@
 """Trains one candidate: first on single rows, then, where it feeds on its own outputs, on free runs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 import rtid
 from rtid import limits
 from rtid.kernels.networks import NEURON_RATES
+from rtid.kernels.state import State
 from rtid.models.offline import Doubles, Examples, Goal, LinearFunction, RuleFunction
-from rtid_host.train import clustering, epochs, levenberg
+from rtid_host.train import clustering, epochs, hidden_states, levenberg
 from rtid_host.train.candidate import NETWORKS, Candidate, Effort
 from rtid_host.train.descent import Allowance, Best, Steps, descend
 from rtid_host.train.free_run import LaggedRun, NeuronRun
@@ -36,6 +37,7 @@ class Fit:
     error: float  # Judge.error: the relative RMS error of whole free runs, on the held-out rows
     stage: int
     cut_short: bool = False
+    start: State = field(default_factory=dict)  # what an online pass has left, if it began with one
 
 
 def objective_of(candidate: Candidate, examples: Examples) -> OneStep | LaggedRun | NeuronRun:
@@ -48,7 +50,7 @@ def objective_of(candidate: Candidate, examples: Examples) -> OneStep | LaggedRu
 
 def fit(candidate: Candidate, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
     """The best of the restarts, refined."""
-    refined = candidate.family.goal is Goal.LAGGED_RUN
+    refined = candidate.family.goal in (Goal.LAGGED_RUN, Goal.HIDDEN_RUN)
     first = allowance.share(FIRST_SHARE if refined else 1)
     random = candidate.method in NETWORKS or (candidate.has_rules and effort.start == "fcm")
     restarts, fits = effort.restarts if random else 1, list[Fit]()
@@ -65,6 +67,8 @@ def begin(
     candidate: Candidate, examples: Examples, effort: Effort, allowance: Allowance, restart: int = 0
 ) -> Fit:
     seed = (candidate.settings.seed + 7919 * restart) % 2**32
+    if candidate.family.goal is Goal.HIDDEN_RUN:
+        return _online(candidate, examples, seed, allowance)
     if candidate.has_rules:
         candidate, weights = _first_rules(candidate, examples, effort.start, seed)
     elif candidate.method not in NETWORKS:
@@ -81,6 +85,8 @@ def advance(before: Fit, examples: Examples, effort: Effort, allowance: Allowanc
     candidate, weights = before.candidate, before.weights
     if before.stage == REFINING and len(weights) > limits.LM_WEIGHTS:
         return replace(before, stage=DONE)
+    if before.start:
+        return _refined_bank(before, examples, effort, allowance)
     judge, goal, following = Judge(candidate, examples), candidate.family.goal, DONE
     if before.stage == REFINING:
         steps = levenberg_marquardt(objective_of(candidate, examples), weights, levenberg.NEAR)
@@ -94,6 +100,25 @@ def advance(before: Fit, examples: Examples, effort: Effort, allowance: Allowanc
     return Fit(
         candidate, best.weights, judge.error(best.weights), following if best.finished else before.stage
     )
+
+
+def _online(candidate: Candidate, examples: Examples, seed: int, allowance: Allowance) -> Fit:
+    seeded = replace(candidate, settings=msgspec.structs.replace(candidate.settings, seed=seed))
+    bank = seeded.family.bank_function(examples)
+    start = bank.learn(lambda: not allowance.stopped())
+    weights = bank.resume(start)
+    if not bank.networks():
+        raise rtid.InputError("The inputs never vary.\nTry: check the channels, then drive the rig")
+    weights = hidden_states.blended(bank, weights, examples)
+    return Fit(candidate, weights, Judge(candidate, examples, start).error(weights), REFINING, start=start)
+
+
+def _refined_bank(before: Fit, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
+    bank = before.candidate.family.bank_function(examples)
+    bank.resume(before.start)
+    weights, finished = hidden_states.refine(bank, before.weights, examples, effort.epochs, allowance)
+    error = Judge(before.candidate, examples, before.start).error(weights)
+    return replace(before, weights=weights, error=error, stage=DONE if finished else REFINING)
 
 
 def _series(candidate: Candidate, examples: Examples) -> Fit:

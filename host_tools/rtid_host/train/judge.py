@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from rtid.kernels.offline import FAR
+from rtid.kernels.state import State
 from rtid.models.offline import Doubles, Examples, Floats, Goal, Mask, WeightFunction
 from rtid_host.train.candidate import Candidate
 from rtid_host.train.examples import stretches
@@ -20,8 +21,9 @@ USUAL_WIDTH = 2.0  # of a scaled channel's range
 
 
 class Judge:
-    def __init__(self, candidate: Candidate, examples: Examples) -> None:
-        self._examples, self._predict = examples, _predictor(candidate, examples)
+    def __init__(self, candidate: Candidate, examples: Examples, start: State | None = None) -> None:
+        """`start` is that of the fit."""
+        self._examples, self._predict = examples, _predictor(candidate, examples, start or {})
         measured = examples.targets[examples.usable]
         low, high = measured.min(axis=0), measured.max(axis=0)
         width = np.maximum(high - low, USUAL_WIDTH)
@@ -56,9 +58,13 @@ def relative(mean_square: float, spread: float) -> float:
     return float(np.sqrt(mean_square / max(spread, 1e-30)))
 
 
-def _predictor(candidate: Candidate, examples: Examples) -> Callable[[Doubles], Floats]:
+def _predictor(candidate: Candidate, examples: Examples, start: State) -> Callable[[Doubles], Floats]:
     """From weights to a prediction for every row. Only those of the usable rows mean anything."""
     family = candidate.family
+    if family.goal is Goal.HIDDEN_RUN:
+        bank = family.bank_function(examples)
+        bank.resume(start)
+        return bank.predict
     if family.goal is Goal.RECURRENT_RUN:
         return NeuronRun(family.sizes, examples).run_whole
     if family.goal is Goal.LAGGED_RUN:

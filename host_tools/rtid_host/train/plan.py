@@ -21,7 +21,7 @@ from rtid_host.train.descent import Allowance
 from rtid_host.train.examples import gather
 from rtid_host.train.excerpt import affordable_rows, excerpt
 from rtid_host.train.fitting import DONE, Fit
-from rtid_host.train.judge import relative
+from rtid_host.train.judge import Judge, relative
 from rtid_host.train.objectives import OneStep
 from rtid_host.train.outcome import Ranked, Training
 from rtid_host.train.recorded_calls import RecordedCalls
@@ -68,12 +68,12 @@ def train_on(corpus: Corpus, plan: Plan, stopped: Callable[[], bool], progress: 
     if given > (most := affordable_rows(field, plan.budget)):
         corpus = Corpus(asked, excerpt(corpus.calls, most, field[0].family.clocked), corpus.channels)
         allowance = allowance.share(1 - CLOSING)
-    gathered: dict[int | None, Examples] = {}
+    gathered: dict[tuple[str, int | None], Examples] = {}
 
     def examples(of: Candidate) -> Examples:
-        if of.settings.lags not in gathered:
-            gathered[of.settings.lags] = gather(corpus.calls, of.family, plan.effort.holdout)
-        return gathered[of.settings.lags]
+        if (key := (of.settings.model, of.settings.lags)) not in gathered:
+            gathered[key] = gather(corpus.calls, of.family, plan.effort.holdout)
+        return gathered[key]
 
     def tell(news: str) -> None:
         if progress:
@@ -123,11 +123,15 @@ def _assembled(corpus: Corpus, fit: Fit, baseline: Fit, examples: Examples) -> O
     # The kernels keep the error of one step, even where the goal is a free run.
     if family.goal is Goal.LAGGED_RUN:
         residuals = OneStep(family.function(), examples).held_residuals(fit.weights)
+    elif family.goal is Goal.HIDDEN_RUN:
+        residuals = Judge(fit.candidate, examples, fit.start).residuals(fit.weights)[1][examples.held]
     else:
         residuals = fitting.objective_of(fit.candidate, examples).held_residuals(fit.weights)
     variance = np.square(residuals, dtype=np.float64).mean(axis=0)
     variance = np.clip(np.nan_to_num(variance, nan=1), *VARIANCES)
-    family.install(model.engine, passed.engine, examples, Solution(fit.weights, variance, baseline.weights))
+    family.install(
+        model.engine, passed.engine, examples, Solution(fit.weights, variance, baseline.weights, fit.start)
+    )
     model.rate_found, model.log = passed.rate_was_found, passed.log.without(ABOUT_ONLINE_LEARNING)
     return model
 
@@ -190,4 +194,5 @@ def _search(
 
 def _ranked(fit: Fit) -> Ranked:
     error = fit.error if np.isfinite(fit.error) else None
-    return Ranked(fit.candidate.flags, len(fit.weights), error, fit.stage == DONE and not fit.cut_short)
+    size = fit.candidate.size if fit.start else len(fit.weights)
+    return Ranked(fit.candidate.flags, size, error, fit.stage == DONE and not fit.cut_short)

@@ -13,7 +13,7 @@ MARGIN = 1.05  # by which the linear model must win, for a warning
 
 
 def scores(names: Sequence[str], fit: Fit, linear: Fit, examples: Examples) -> tuple[Score, ...]:
-    rows, residuals = Judge(fit.candidate, examples).residuals(fit.weights)
+    rows, residuals = Judge(fit.candidate, examples, fit.start).residuals(fit.weights)
     held, model = examples.targets[rows], _rms(residuals[rows])
     baseline = _rms(Judge(linear.candidate, examples).residuals(linear.weights)[1][rows])
     trivial = _rms(held - examples.targets[examples.taught].mean(axis=0))

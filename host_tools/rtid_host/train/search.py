@@ -20,6 +20,7 @@ from rtid_host.train.fitting import DONE, FITTING, REFINING, Fit
 from rtid_host.train.threads import one_blas_thread
 
 LAGS = (2, 3, 5, 8, 12, 20)
+ORDERS = (4, 8, 12)  # of hidden states, beside the usual bank
 SHAPES: tuple[dict[str, Any], ...] = (
     {"learner": "polynomial", "degree": 1},
     *({"learner": "polynomial", "degree": degree, "separable": True} for degree in (3, 5)),
@@ -37,7 +38,25 @@ CONNECTING = 10  # seconds
 
 
 def candidates(asked: Settings) -> list[Candidate]:
-    """What the user has set stays as it is. The cheapest come first."""
+    """What the user has set stays as it is. Hidden states come first, and then the cheapest."""
+    if asked.model == models.HIDDEN_STATES:
+        return _orders(asked)
+    unset = asked.given().keys() <= {"rate", "seed"}
+    if unset and models.family_type(asked).has_memory:
+        with suppress(InputError):  # too many channels, or no input
+            return [candidate(msgspec.structs.replace(asked, model=models.HIDDEN_STATES)), *_learners(asked)]
+    return _learners(asked)
+
+
+def _orders(asked: Settings) -> list[Candidate]:
+    found = [candidate(asked)]
+    for states in () if asked.states else ORDERS:
+        with suppress(InputError):  # too many weights
+            found.append(candidate(msgspec.structs.replace(asked, states=states)))
+    return found
+
+
+def _learners(asked: Settings) -> list[Candidate]:
     given = {name: getattr(asked, name) for name in ("hidden", "degree", "rules")}
     given = {name: value for name, value in given.items() if value is not None}
     learner = asked.learner

@@ -11,7 +11,15 @@ from rich.table import Table
 from rich.text import Text
 
 from rtid.results import Event, Parameter, Result, Score, Verdict
-from rtid.results.display import UNKNOWN, effect_line, learning_error_line, number, percent, verdict_line
+from rtid.results.display import (
+    UNKNOWN,
+    effect_line,
+    learning_error_line,
+    mode_line,
+    number,
+    percent,
+    verdict_line,
+)
 from rtid_host.view.text import printable, say
 
 LONGEST_EQUATION = 600
@@ -64,7 +72,7 @@ def overview(result: Result, truth: Mapping[str, float] | None = None) -> Render
             plain(shorten(equation.text, LONGEST_EQUATION, placeholder=" ... (--json has the rest)"))
             for equation in result.equations
         ]
-    return Group(*parts)
+    return Group(*parts, *(plain(mode_line(mode)) for mode in result.modes))
 
 
 def summary(result: Result) -> str:

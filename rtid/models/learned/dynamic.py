@@ -71,6 +71,10 @@ class Dynamic(Trainable):
         self.settings = settings
         self.features, self.targets = settings.shape["input"], settings.shape["output"]
 
+    @property
+    def weight_count(self) -> int:
+        return networks.weight_count(self.sizes)
+
     def model_config(self) -> DynamicConfig:
         return TriedDynamicConfig(**vars(self._neurons(str(self.settings.rule))))
 

@@ -102,10 +102,7 @@ class Narx(Map):
         state.write(engine, Guard())
 
     def of_scores(self, result: Result, free_run: bool) -> Verdict:
-        if free_run:
-            return verdicts.of_scores(result, "in a free run", self.remedy)
-        found = verdicts.of_scores(result, "one step ahead", self.remedy)
-        return verdicts.worst(found, verdicts.ONE_STEP_ONLY)
+        return verdicts.of_run(result, free_run, self.remedy)
 
     def feature_names(self, names: Names) -> Sequence[str]:
         return [

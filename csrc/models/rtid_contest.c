@@ -1,0 +1,128 @@
+#include "rtid_contest.h"
+
+/* Rows from which a run takes its state, before it is scored. */
+#define CONTEST_SETTLING 24
+/* Free steps of the long run for each sample: enough to end within a window. A step that also corrects the
+ * state counts as several. */
+#define CONTEST_STEPS 12
+#define CONTEST_FOLLOWING_COST 4
+/* Of the best score, the most that is taken as noise. */
+#define CONTEST_FLOOR 0.9f
+/* Beside the best one's, a smaller share is dropped: it would cost time and add nothing. */
+#define CONTEST_LEAST_SHARE 0.1f
+
+RTID_API void rtid_contestant_place(rtid_contestant *contestant, const rtid_bank *bank, int entry,
+                                    rtid_arena *arena) {
+    contestant->snapshot = rtid_take_floats(arena, RTID_RECURRENT_ROOM(rtid_bank_weights(bank, entry)));
+    contestant->state = rtid_take_floats(arena, rtid_bank_states(bank, entry));
+    rtid_tracker_place(&contestant->replay, rtid_bank_states(bank, entry), 0, arena);
+    contestant->trials = RTID_TAKE(arena, rtid_trial, bank->config->outputs);
+}
+
+RTID_API void rtid_contestant_reset(rtid_contestant *contestant, int outputs) {
+    for (int o = 0; o < outputs; o++) rtid_trial_reset(&contestant->trials[o]);
+    contestant->entered = 0;
+}
+
+RTID_API void rtid_contestant_enter(rtid_contestant *contestant, const rtid_entry *entry,
+                                    const rtid_tape *tape) {
+    rtid_copy(contestant->snapshot, entry->net.weights, rtid_recurrent_weights(&entry->net.shape));
+    contestant->left = rtid_pass_length(tape, entry);
+    contestant->at = rtid_tape_wrap(tape, (int)(tape->next - contestant->left));
+    contestant->replay.age = 0;
+    contestant->entered = 1;
+}
+
+static void contest_run_long(rtid_contestant *contestant, rtid_bank *bank, const rtid_entry *entry,
+                             const rtid_recurrent *net, const rtid_tape *tape, const float *gains) {
+    rtid_tracker *tracker = &contestant->replay;
+    for (int cost = 0; cost < CONTEST_STEPS && contestant->left; contestant->left--) {
+        const float *targets = rtid_tape_row(tape, (int)contestant->at);
+        const int trusted = rtid_tape_trusted(tape, (int)contestant->at);
+        const int row =
+            rtid_bank_read(bank, entry, tape, (int)contestant->at) | (tracker->age ? 0 : RTID_READ_BEGINS);
+        contestant->at = rtid_tape_wrap(tape, (int)contestant->at + 1);
+        if (row & RTID_READ_BEGINS || tracker->age < CONTEST_SETTLING) {
+            rtid_bank_follow(bank, entry, net, tracker, row);
+            cost += CONTEST_FOLLOWING_COST;
+            continue;
+        }
+        rtid_bank_run(bank, entry, net, tracker->state);
+        for (int o = 0; trusted && o < net->shape.outputs; o++)
+            rtid_trial_add_long(&contestant->trials[o], targets[o], bank->given[o], gains[o]);
+        cost++;
+    }
+}
+
+RTID_API void rtid_contestant_run(rtid_contestant *contestant, rtid_bank *bank, const rtid_entry *entry,
+                                  const rtid_tape *tape, const float *gains, const float *tracked) {
+    if (!contestant->entered) return;
+    const rtid_recurrent net = {rtid_bank_shape(bank->config, (int)entry->form), entry->net.pace,
+                                contestant->snapshot};
+    const float *targets = rtid_tape_row(tape, rtid_tape_newest(tape));
+    rtid_bank_read(bank, entry, tape, rtid_tape_newest(tape));
+    if (rtid_tape_age(tape, rtid_tape_newest(tape)) < entry->delay + CONTEST_SETTLING)
+        rtid_copy(contestant->state, tracked, net.shape.states);
+    else {
+        rtid_bank_run(bank, entry, &net, contestant->state);
+        for (int o = 0; rtid_tape_trusted(tape, rtid_tape_newest(tape)) && o < net.shape.outputs; o++)
+            rtid_trial_add(&contestant->trials[o], targets[o], bank->given[o], gains[o]);
+    }
+    contest_run_long(contestant, bank, entry, &net, tape, gains);
+}
+
+/* Returns the best entry, or -1 if none has a score. */
+static int contest_best(const rtid_contestant *contestants, int count, int output) {
+    int best = -1;
+    float least = RTID_HUGE;
+    for (int i = 0; i < count; i++) {
+        const float score = rtid_trial_score(&contestants[i].trials[output]);
+        if (score > 0.0f && score < least) least = score, best = i;
+    }
+    return best;
+}
+
+static void contest_share(const rtid_contestant *contestants, rtid_bank *bank, int output, int best,
+                          float gain) {
+    const int count = bank->config->forms + 1;
+    const rtid_entry *winner = &bank->entries[best];
+    const float least = rtid_trial_score(&contestants[best].trials[output]);
+    const float floor =
+        CONTEST_FLOOR * rtid_min(least, winner->noises[output] * rtid_square(winner->scale[output] * gain));
+    float total = 0.0f;
+    for (int i = 0; i < count; i++) {
+        const float score = rtid_trial_score(&contestants[i].trials[output]);
+        const float share = score > 0.0f ? rtid_square((least - floor) / (score - floor)) : 0.0f;
+        total += bank->entries[i].shares[output] = share >= CONTEST_LEAST_SHARE ? share : 0.0f;
+    }
+    for (int i = 0; i < count; i++) bank->entries[i].shares[output] /= total;
+}
+
+RTID_API void rtid_contest_close(rtid_contestant *contestants, rtid_bank *bank, const float *gains,
+                                 int samples, float *errors) {
+    const int count = bank->config->forms + 1;
+    for (int o = 0; o < bank->config->outputs; o++) {
+        for (int i = 0; i < count; i++) {
+            rtid_trial_close(&contestants[i].trials[o], samples);
+            bank->entries[i].errors[o] = rtid_trial_error(&contestants[i].trials[o]);
+        }
+        const int best = contest_best(contestants, count, o);
+        errors[o] = best < 0 ? RTID_UNTRIED : bank->entries[best].errors[o];
+        if (best >= 0) contest_share(contestants, bank, o, best, gains[o]);
+    }
+}
+
+RTID_API void rtid_contestant_visit_state(rtid_contestant *contestant, const rtid_bank *bank, int entry,
+                                          rtid_visitor *visitor) {
+    const int states = rtid_bank_states(bank, entry);
+    rtid_visit_floats(visitor, "snapshots", RTID_LEARNED, contestant->snapshot,
+                      rtid_bank_weights(bank, entry));
+    rtid_visit_floats(visitor, "snapshot_states", RTID_LEARNED, contestant->state, states);
+    rtid_tracker_visit_state(&contestant->replay, states, "long_runs", "long_run_ages", RTID_LEARNED,
+                             visitor);
+    rtid_visit_int(visitor, "long_run_at", RTID_LEARNED, &contestant->at, 0, RTID_TAPE_OLD);
+    rtid_visit_int(visitor, "long_run_left", RTID_LEARNED, &contestant->left, 0, RTID_TAPE_OLD);
+    rtid_visit_int(visitor, "entered", RTID_LEARNED, &contestant->entered, 0, 1);
+    for (int o = 0; o < bank->config->outputs; o++)
+        rtid_trial_visit_state(&contestant->trials[o], RTID_LEARNED, visitor);
+}

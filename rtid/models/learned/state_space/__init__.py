@@ -1,0 +1,1 @@
+"""`state-space`: from inputs to outputs, through hidden states."""

@@ -1,0 +1,113 @@
+"""The family of `state-space`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from rtid import checks, limits
+from rtid._core.constants import DYNAMIC_LAGS, SCHOOL_TAPE, STATE_SPACE_SETTLING
+from rtid.errors import InputError
+from rtid.kernels import Engine, state
+from rtid.kernels.config import Packed
+from rtid.models.family import Findings, Lighter, Names
+from rtid.models.learned import common
+from rtid.models.learned.lagged import Narx
+from rtid.models.learned.state_space import bank, modes, rehearsal
+from rtid.models.offline import BankFunction, Examples, Goal, Solution, Trainable
+from rtid.models.options import Settings
+from rtid.results import Caution, Result, Verdict, verdicts
+
+FEWEST_TIME_SCALES = 16  # in a run that shows a model's whole error
+HARMLESS_DRIFT = 0.25  # a relative error, over the length of the whole test
+
+
+class Trial(NamedTuple):
+    trial: bank.Array
+    excited_samples: bank.Array
+
+
+class StateSpace(Trainable):
+    options = ("states", "linear")
+    learners = ()
+    goal = Goal.HIDDEN_RUN
+    settling = STATE_SPACE_SETTLING
+    bound_to_rate = True
+    has_memory = True
+    remedy = "rtid train, or more --states"
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings = self._with_shape(settings, {"input": 1, "output": 1})
+        if len(settings.shape) < 2:
+            raise InputError("state-space maps inputs to outputs.\nTry: both input and output")
+        self.features, self.targets = settings.shape["input"], settings.shape["output"]
+        self._forms = bank.forms(self.features, self.targets, settings.states, settings.linear)
+        if (most := max(each.weights for each in self._forms)) > limits.EKF_WEIGHTS:
+            raise InputError(
+                f"One network of this model would have {most:,} weights, and the most is "
+                f"{limits.EKF_WEIGHTS:,}.\nTry: fewer channels, or fewer --states"
+            )
+
+    @property
+    def weight_count(self) -> int:
+        return sum(each.weights for each in self._forms)
+
+    def model_config(self) -> bank.StateSpaceConfig:
+        return bank.StateSpaceConfig(bank.bank_config(self._forms), True, checks.seed(self.settings.seed))
+
+    def findings(self, engine: Engine, names: Names) -> Findings:
+        if not bank.read(engine).shares.any():
+            return common.nothing_learned(engine)
+        errors = state.read(engine, rehearsal.Errors).free_run_errors
+        error = float(errors.max()) if errors.min() >= 0 else None
+        warnings = tuple(self._drift(engine, error)) if error and not engine.frozen else ()
+        return Findings(warnings=warnings, free_run_error=error, modes=modes.modes(engine, self._forms))
+
+    def _drift(self, engine: Engine, error: float) -> Iterator[Caution]:
+        """The trial's longest run is the tape. A drift grows beyond that, in proportion to the time."""
+        held, (trial, (samples,)) = bank.read(engine), state.read(engine, Trial)
+        shares = held.shares.reshape(len(held.pace), -1)
+        integrates = any(
+            each.form.integrating and shares[at].any() for at, each in bank.entries(self._forms, held).items()
+        )
+        slow = integrates or held.pace[0] * SCHOOL_TAPE < FEWEST_TIME_SCALES
+        if slow and trial.any() and error <= verdicts.POOR and error * samples / SCHOOL_TAPE > HARMLESS_DRIFT:
+            yield Caution(
+                "short-trial",
+                f"The model has run free for only {SCHOOL_TAPE:,} samples at a time, and this rig is "
+                "slow enough to drift beyond them. Try: rtid validate on another run, or rtid train",
+            )
+
+    def judge(self, result: Result) -> Result:
+        if result.errors:
+            return verdicts.judged(result, self.of_scores(result, free_run=True))
+        return super().judge(result)
+
+    def of_scores(self, result: Result, free_run: bool) -> Verdict:
+        return verdicts.of_run(result, free_run, self.remedy)
+
+    def freeze(self, engine: Engine) -> None:
+        engine.freeze(True, free_run=True)
+
+    def lighter(self, engine: Engine) -> Iterator[list[Lighter]]:
+        most = max(each.states for each in self._forms)
+        yield [Lighter(f"--states {count}", {"states": count}) for count in range(most - 1, 0, -1)]
+        if not self.settings.linear:
+            yield [Lighter("--linear", {"linear": True})]
+
+    @classmethod
+    def baseline(cls, settings: Settings) -> Settings:
+        return Narx.baseline(replace(settings, model="narx", lags=DYNAMIC_LAGS))
+
+    @classmethod
+    def cheapest(cls, settings: Settings) -> Settings:
+        return replace(settings, states=1, linear=True)
+
+    def bank_function(self, examples: Examples) -> BankFunction:
+        config, widths = Packed(self.config()), (self.targets + self.features,)
+        return rehearsal.Rehearsal(lambda: Engine(config, widths, limits.MODEL_BYTES), self._forms, examples)
+
+    def install(self, engine: Engine, passed: Engine, examples: Examples, solution: Solution) -> None:
+        state.restore(engine, solution.start)
+        engine.freeze(False)
+        common.install(engine, passed, rehearsal.trained(engine, self._forms, examples, solution))

@@ -1,0 +1,91 @@
+"""The resonances of a bank's best linear model.
+
+Its spare poles stand for delay, distortion and noise. So a pair counts only if it carries a part of an
+output, makes a peak in the response, and has rung for several cycles.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rtid._core.constants import SCHOOL_TAPE
+from rtid.kernels import Engine, state
+from rtid.models.learned.state_space import bank
+from rtid.models.learned.state_space.bank import Array, Entry, Form
+from rtid.results import Mode
+
+WORST_ERROR = 0.5  # of a linear model whose poles are still the rig's
+LEAST_SHARE = 0.01  # of an output's RMS, that a mode must carry
+ERROR_SHARE = 0.25  # of the model's own error; a weaker mode may only be fitting that
+MOST_DAMPING = 0.45  # with more, a peak is under a quarter above its surroundings
+PEAK = 1.1  # by which the response must rise above both flanks
+FLANK = 2.5  # how far off those are, in damping ratios of the frequency
+FEWEST_CYCLES = 5  # on the tape
+
+
+class Tape(NamedTuple):
+    tape: Array
+    tape_counts: Array  # where the next row goes, and how many there are
+
+
+class Modal:
+    """A linear entry as a sum over its poles. Angles are in radians a sample."""
+
+    def __init__(self, entry: Entry, weights: Array) -> None:
+        states, inputs = entry.form.states, slice(entry.form.states, entry.form.direct - 1)
+        matrix = weights.astype(np.float64).reshape(entry.form.direct, -1).T
+        self.poles, shapes = np.linalg.eig(np.eye(states) + entry.pace * matrix[:states, :states])
+        self._driven = np.linalg.solve(shapes, entry.pace * matrix[:states, inputs])
+        self._seen, self._through = matrix[states:, :states] @ shapes, matrix[states:, inputs]
+
+    def response(self, angles: Array, pair: int | None = None) -> Array:
+        """(angles, outputs, inputs): of the whole model, or of this pole and its conjugate."""
+        part = slice(None) if pair is None else slice(pair, pair + 2)
+        motion = self._seen[:, part] / (np.exp(1j * angles)[:, None, None] - self.poles[part])
+        return np.asarray(motion @ self._driven[part] + (self._through if pair is None else 0))
+
+
+def modes(engine: Engine, forms: Sequence[Form]) -> tuple[Mode, ...]:
+    held = bank.read(engine)
+    tried = [
+        each
+        for each in bank.entries(forms, held).values()
+        if each.form.is_linear and 0 <= each.errors.min() < WORST_ERROR
+    ]
+    if not (tried and engine.rate):
+        return ()
+    best = min(tried, key=lambda each: each.errors.mean())
+    with np.errstate(all="ignore"):  # a loaded file may hold any weights
+        try:
+            found = sorted(_resonances(Modal(best, held.weights[best.place]), best, _inputs(engine, best)))
+        except np.linalg.LinAlgError:
+            return ()
+    return tuple(Mode("resonance", angle * engine.rate / (2 * np.pi), damping) for angle, damping in found)
+
+
+def _inputs(engine: Engine, entry: Entry) -> Array:
+    """The scaled ones on the tape. Without a tape, they are impulses, which favour no frequency."""
+    tape, (following, count) = state.read(engine, Tape)
+    outputs, inputs = entry.form.outputs, entry.form.inputs
+    if count < 2:
+        return np.eye(SCHOOL_TAPE, inputs, -SCHOOL_TAPE // 2)
+    rows = tape.reshape(SCHOOL_TAPE, -1).take(np.arange(following - count, following), axis=0, mode="wrap")
+    return np.asarray((rows[:, : outputs + inputs].astype(np.float64) / entry.scale)[:, outputs:])
+
+
+def _resonances(modal: Modal, entry: Entry, inputs: Array) -> Iterator[tuple[float, float]]:
+    spectra = np.fft.rfft(inputs - inputs.mean(axis=0), SCHOOL_TAPE, axis=0)[:, :, None]
+    angles = np.linspace(0, np.pi, len(spectra))
+    whole = np.linalg.norm(modal.response(angles) @ spectra, axis=(0, 2))
+    least = np.where(entry.errors < WORST_ERROR, np.maximum(LEAST_SHARE, ERROR_SHARE * entry.errors), np.inf)
+    for pair in np.flatnonzero(modal.poles.imag > 0).tolist():
+        rate = np.log(modal.poles[pair])
+        angle, damping = float(abs(rate)), float(-rate.real / abs(rate))
+        if not (0 < damping < MOST_DAMPING and angle * len(inputs) > 2 * np.pi * FEWEST_CYCLES):
+            continue
+        carried = np.linalg.norm(modal.response(angles, pair) @ spectra, axis=(0, 2)) > least * whole
+        around = angle * np.exp(FLANK * damping * np.linspace(-1, 1, 11))
+        sizes = np.abs(modal.response(np.minimum(around, np.pi)))[:, carried]
+        if (sizes.max(axis=0) > PEAK * sizes[[0, -1]].max(axis=0)).any():
+            yield angle, damping
