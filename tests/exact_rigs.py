@@ -135,6 +135,7 @@ OF_MODEL = {
     "restoring-force": duffing,
     "narx": lowpass,
     "dynamic": lowpass,
+    "state-space": lowpass,
     "map": curve,
 }
 STEMS = {"position": "q", "velocity": "dq", "acceleration": "ddq", "output": "q", "input": "tau"}

@@ -37,6 +37,7 @@ IDENTIFIERS = {
     "narx-adam": ("narx", SIGNALS, {"learner": "adam", "hidden": [4], "replays": 1, "lags": 2}),
     "map-polynomial": ("map", SIGNALS, {"learner": "polynomial"}),
     "map-anfis": ("map", SIGNALS, {"learner": "anfis", "rules": 3}),
+    "state-space": ("state-space", SIGNALS, {"states": 2}),
     "dynamic-ekf": ("dynamic", SIGNALS, {"hidden": [3]}),
     "dynamic-sgd": ("dynamic", SIGNALS, {"learner": "sgd", "hidden": [3, 3], "rule": "distributed"}),
 }

@@ -3,18 +3,26 @@
 #include "rig.h"
 
 #include "rtid_anfis.c"
+#include "rtid_bank.c"
+#include "rtid_contest.c"
 #include "rtid_dynamic.c"
 #include "rtid_ekf.c"
+#include "rtid_excitation.c"
 #include "rtid_lagged.c"
+#include "rtid_member.c"
 #include "rtid_mlp.c"
 #include "rtid_network.c"
 #include "rtid_neurons.c"
 #include "rtid_optimizer.c"
+#include "rtid_recurrent.c"
 #include "rtid_regression.c"
 #include "rtid_reservoir.c"
 #include "rtid_restoring.c"
+#include "rtid_school.c"
 #include "rtid_series.c"
 #include "rtid_smoother.c"
+#include "rtid_state_space.c"
+#include "rtid_tracker.c"
 
 static void load_field(rtid_visitor *visitor, const rtid_field *field) {
     script *input = visitor->context;

@@ -31,6 +31,8 @@ CASES = {
     "degree": ("map", {"learner": "polynomial"}, "2", 2),
     "separable": ("map", {"learner": "polynomial"}, None, True),
     "lags": ("narx", {}, "2", 2),
+    "states": ("state-space", {}, "3", 3),
+    "linear": ("state-space", {}, None, True),
     "mass": ("restoring-force", {"learner": "polynomial"}, "2.5", [2.5]),
     "hysteresis": ("restoring-force", {"learner": "polynomial"}, None, True),
     "rule": ("dynamic", {"learner": "sgd"}, "distributed", "distributed"),
@@ -64,7 +66,7 @@ def test_train_takes_rules_from_a_rig_file_that_identify_can_share(rtid):
     assert "offline only" in rtid("identify", "run.csv", "--rig", "rig.toml", "--learner", "anfis", status=2)
 
 
-@pytest.mark.parametrize("model", ["narx", "dynamic", "map"])
+@pytest.mark.parametrize("model", ["narx", "dynamic", "state-space", "map"])
 def test_angles_are_refused_where_there_is_no_position(model):
     with pytest.raises(InputError, match="angles does not apply"):
         Identifier(model, angles=[99])

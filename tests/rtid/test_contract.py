@@ -34,6 +34,10 @@ def arm():
     return {"output": rows[:, 1:3], "input": rows[:, 3:]}
 
 
+def one_joint():
+    return {role: values[:, 0] for role, values in arm().items()}
+
+
 def axis_by_velocity():
     roles = gimbal()
     return {"velocity": np.gradient(roles["position"][:, 1]) * 1000, "input": roles["input"][:, 1]}
@@ -65,6 +69,8 @@ CASES = {
     "narx": ("narx", arm, {"rate": 10, "lags": 2}),
     "narx-polynomial": ("narx", arm, {"rate": 10, "lags": 1, "learner": "polynomial"}),
     "map": ("map", arm, {"learner": "sgd", "replays": 0}),
+    "state-space": ("state-space", arm, {"rate": 10}),
+    "state-space-linear": ("state-space", one_joint, {"rate": 10, "states": 3, "linear": True}),
     "dynamic": ("dynamic", arm, {"rate": 10}),
     "dynamic-distributed": ("dynamic", arm, {"rate": 10, "rule": "distributed", "learner": "sgd"}),
     "dynamic-adam": ("dynamic", arm, {"rate": 10, "learner": "adam"}),
@@ -150,7 +156,7 @@ def test_frozen_it_learns_nothing_and_reset_it_starts_afresh(case, tmp_path):
     assert case.feed(identifier).result() == case.whole
 
 
-@pytest.mark.parametrize("name", ["restoring-ekf", "narx", "dynamic"])
+@pytest.mark.parametrize("name", ["restoring-ekf", "narx", "dynamic", "state-space"])
 def test_a_seed_fixes_the_result(name):
     case = Case(name)
     first, again, other = (case.feed(case.new(seed=seed)).result().fingerprint for seed in (1, 1, 2))

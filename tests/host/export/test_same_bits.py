@@ -61,7 +61,7 @@ def hosted(name, folder, compiler, emulator=(), **options):
     assert (said.get("fingerprint"), said["answers"]) == (expected.fingerprint, expected.digest)
 
 
-@pytest.mark.parametrize("name", ["gimbal", "restoring-ekf", "dynamic-net"])
+@pytest.mark.parametrize("name", ["gimbal", "restoring-ekf", "state-space", "dynamic-net"])
 def test_the_neon_body_matches(name, tmp_path):
     need("aarch64-linux-gnu-gcc", "qemu-aarch64")
     hosted(name, tmp_path, ["aarch64-linux-gnu-gcc", "-O1", "-static", "-DRTID_NEON"], ["qemu-aarch64"])
@@ -69,7 +69,14 @@ def test_the_neon_body_matches(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "frozen"),
-    [("two-link", False), ("restoring-sgd", False), ("dynamic-ekf", False), ("restoring-chebyshev", True)],
+    [
+        ("two-link", False),
+        ("restoring-sgd", False),
+        ("dynamic-ekf", False),
+        ("restoring-chebyshev", True),
+        ("state-space", False),
+        ("state-space", True),
+    ],
 )
 def test_sanitizers_find_nothing(name, frozen, tmp_path, monkeypatch):
     """Each block is an array of its own, so a step past any one of them shows."""

@@ -17,7 +17,7 @@ from rtid.results import Mode
 
 WORST_ERROR = 0.5  # of a linear model whose poles are still the rig's
 LEAST_SHARE = 0.01  # of an output's RMS, that a mode must carry
-ERROR_SHARE = 0.25  # of the model's own error; a weaker mode may only be fitting that
+ERROR_SHARE = 0.25  # of the model's error, noise included; a weaker mode may only be fitting that
 MOST_DAMPING = 0.45  # with more, a peak is under a quarter above its surroundings
 PEAK = 1.1  # by which the response must rise above both flanks
 FLANK = 2.5  # how far off those are, in damping ratios of the frequency
@@ -58,10 +58,19 @@ def modes(engine: Engine, forms: Sequence[Form]) -> tuple[Mode, ...]:
     best = min(tried, key=lambda each: each.errors.mean())
     with np.errstate(all="ignore"):  # a loaded file may hold any weights
         try:
-            found = sorted(_resonances(Modal(best, held.weights[best.place]), best, _inputs(engine, best)))
+            modal = Modal(best, held.weights[best.place])
+            found = sorted(_resonances(modal, _least_shares(best, held), _inputs(engine, best)))
         except np.linalg.LinAlgError:
             return ()
     return tuple(Mode("resonance", angle * engine.rate / (2 * np.pi), damping) for angle, damping in found)
+
+
+def _least_shares(entry: Entry, held: bank.Entries) -> Array:
+    """Of each output. A mode must also outweigh the distortion: what only another entry explains."""
+    errors = held.entry_errors.reshape(len(held.pace), -1)
+    distortion = np.sqrt(entry.errors**2 - np.where(errors >= 0, errors, np.inf).min(axis=0) ** 2)
+    least = np.maximum(np.maximum(LEAST_SHARE, ERROR_SHARE * entry.errors), distortion)
+    return np.where(entry.errors < WORST_ERROR, least, np.inf)
 
 
 def _inputs(engine: Engine, entry: Entry) -> Array:
@@ -74,11 +83,10 @@ def _inputs(engine: Engine, entry: Entry) -> Array:
     return np.asarray((rows[:, : outputs + inputs].astype(np.float64) / entry.scale)[:, outputs:])
 
 
-def _resonances(modal: Modal, entry: Entry, inputs: Array) -> Iterator[tuple[float, float]]:
+def _resonances(modal: Modal, least: Array, inputs: Array) -> Iterator[tuple[float, float]]:
     spectra = np.fft.rfft(inputs - inputs.mean(axis=0), SCHOOL_TAPE, axis=0)[:, :, None]
     angles = np.linspace(0, np.pi, len(spectra))
     whole = np.linalg.norm(modal.response(angles) @ spectra, axis=(0, 2))
-    least = np.where(entry.errors < WORST_ERROR, np.maximum(LEAST_SHARE, ERROR_SHARE * entry.errors), np.inf)
     for pair in np.flatnonzero(modal.poles.imag > 0).tolist():
         rate = np.log(modal.poles[pair])
         angle, damping = float(abs(rate)), float(-rate.real / abs(rate))
