@@ -12,6 +12,8 @@
 #define RECURRENT_OCTAVES 5.0f
 /* With several outputs, a linear model's poles are evenly spaced up to this many times the pace. */
 #define RECURRENT_EVEN_SPAN 2.7f
+/* Octaves below that, over which scattered poles are drawn. */
+#define RECURRENT_SCATTER 5.0f
 
 /* Prior variances. Larger ones learn faster, but move further on a poor linearisation. */
 #define RECURRENT_DIRECT_PRIOR 0.1f  /* of M, on z */
@@ -86,7 +88,12 @@ RTID_API void rtid_recurrent_derive(const rtid_recurrent *net, int row, float fa
 }
 
 /* In radians a sample. */
-static float recurrent_frequency(const rtid_recurrent *net, int pole, int poles) {
+static float recurrent_frequency(const rtid_recurrent *net, int pole, int poles, uint32_t *scatter) {
+    if (scatter) {
+        const float place = ((float)pole + 0.5f + 0.5f * rtid_random_signed(scatter)) / (float)poles;
+        return rtid_min(RECURRENT_FASTEST,
+                        RECURRENT_EVEN_SPAN * net->pace * rtid_exp(-MATH_LN2 * RECURRENT_SCATTER * place));
+    }
     if (!net->shape.hidden && net->shape.outputs > 1)
         return rtid_min(RECURRENT_FASTEST, RECURRENT_EVEN_SPAN * net->pace) * (float)(pole + 1) /
                (float)poles;
@@ -97,7 +104,7 @@ static float recurrent_frequency(const rtid_recurrent *net, int pole, int poles)
 
 /* The states start as pairs of poles around the pace, each of unit gain, and an odd one as a lag. The hidden
  * units start without effect. */
-RTID_API void rtid_recurrent_draw(const rtid_recurrent *net, uint32_t seed) {
+RTID_API void rtid_recurrent_draw(const rtid_recurrent *net, uint32_t seed, int scattered) {
     const rtid_recurrent_shape *shape = &net->shape;
     const int states = shape->states, hidden = shape->hidden, rows = states + shape->outputs;
     const int direct = rtid_recurrent_direct(shape), integrators = rtid_recurrent_integrators(shape);
@@ -111,7 +118,7 @@ RTID_API void rtid_recurrent_draw(const rtid_recurrent *net, uint32_t seed) {
     for (int o = 0; o < integrators; o++) m[o * rows + states + o] = 1.0f;
     for (int pole = 0; pole < poles; pole++) {
         const int first = integrators + 2 * pole, second = rtid_min_int(first + 1, states - 1);
-        const float frequency = recurrent_frequency(net, pole, poles);
+        const float frequency = recurrent_frequency(net, pole, poles, scattered ? &seed : NULL);
         const float turn = first == second ? 0.0f : frequency * rtid_sqrt(1.0f - damping * damping);
         const float radius = rtid_exp(first == second ? -frequency : -damping * frequency);
         const float real = (radius * rtid_cos(turn) - 1.0f) / net->pace,

@@ -69,8 +69,10 @@ RTID_API void rtid_recurrent_advance(const rtid_recurrent *net, float *state,
 RTID_API void rtid_recurrent_derive(const rtid_recurrent *net, int row, float factor,
                                     rtid_recurrent_work *work, float *by_state, float *by_weight);
 
-/* Writes the weights to start from, and the variance of each. A weight of no variance is fixed. */
-RTID_API void rtid_recurrent_draw(const rtid_recurrent *net, uint32_t seed);
+/* Writes the weights to start from. `scattered` poles are random, and else they lie around the pace. */
+RTID_API void rtid_recurrent_draw(const rtid_recurrent *net, uint32_t seed, int scattered);
+
+/* Writes the variance of each weight. One of no variance is fixed. */
 RTID_API void rtid_recurrent_priors(const rtid_recurrent_shape *shape, float *priors);
 
 #endif

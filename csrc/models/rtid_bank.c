@@ -11,7 +11,6 @@
 #define BANK_INTEGRATING_PACE 3.0f
 /* Q over the mean squared innovation. A network has none, so that it learns to run free. A linear model has
  * a little, for what it cannot express, and an integrator much, since its errors never fade. */
-#define BANK_STATE_NOISE 0.0f
 #define BANK_LINEAR_STATE_NOISE 0.003f
 #define BANK_INTEGRATOR_NOISE 1.0f
 /* Keeps a loaded pace from being divided by. */
@@ -117,15 +116,14 @@ RTID_API float rtid_entry_measurement_noise(const rtid_entry *entry, int output)
 }
 
 RTID_API void rtid_bank_advance(rtid_bank *bank, const rtid_entry *entry, const rtid_recurrent *net,
-                                rtid_tracker *tracker) {
+                                rtid_tracker *tracker, float slack) {
     const int outputs = bank->config->outputs;
     float level = 0.0f;
     for (int o = 0; o < outputs; o++) level += entry->noises[o];
     level /= (float)outputs * rtid_entry_oversampling(entry);
-    const float noise =
-        net->shape.hidden || net->shape.integrating ? BANK_STATE_NOISE : BANK_LINEAR_STATE_NOISE;
-    rtid_tracker_advance(tracker, net, bank->scaled + outputs, noise * level, BANK_INTEGRATOR_NOISE * level,
-                         &bank->work);
+    const float noise = net->shape.hidden || net->shape.integrating ? 0.0f : BANK_LINEAR_STATE_NOISE;
+    rtid_tracker_advance(tracker, net, bank->scaled + outputs, (noise + slack) * level,
+                         BANK_INTEGRATOR_NOISE * level, &bank->work);
 }
 
 RTID_API void rtid_bank_unscale(rtid_bank *bank, const rtid_entry *entry, int output, float scaled) {
@@ -157,7 +155,7 @@ RTID_API void rtid_bank_follow(rtid_bank *bank, const rtid_entry *entry, const r
         rtid_tracker_correct(tracker, net, rtid_innovation(bank->scaled[o] - predicted, bank->work.variance),
                              &bank->work);
     }
-    rtid_bank_advance(bank, entry, net, tracker);
+    rtid_bank_advance(bank, entry, net, tracker, 0.0f);
 }
 
 RTID_API void rtid_bank_blend(const rtid_bank *bank, const rtid_entry *entry, float *sum) {

@@ -66,11 +66,13 @@ RTID_API void rtid_bank_keep(rtid_bank *bank, int entry);
 /* Writes bank->scaled as an entry sees a row. A state begins anew until the delayed input is of this run. */
 RTID_API int rtid_bank_read(rtid_bank *bank, const rtid_entry *entry, const rtid_tape *tape, int index);
 
-/* The variances of an entry's filter. */
+/* R of an entry's filter, and the samples that count as one. */
 RTID_API float rtid_entry_measurement_noise(const rtid_entry *entry, int output);
 RTID_API float rtid_entry_oversampling(const rtid_entry *entry);
+
+/* Advances a tracker past the row that was read. `slack` is more Q, in mean squared innovations. */
 RTID_API void rtid_bank_advance(rtid_bank *bank, const rtid_entry *entry, const rtid_recurrent *net,
-                                rtid_tracker *tracker);
+                                rtid_tracker *tracker, float slack);
 
 /* Each takes one step on the row that was read, and writes bank->given. The first runs free. The second
  * then corrects the state by the measured outputs. */

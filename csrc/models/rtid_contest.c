@@ -71,12 +71,17 @@ RTID_API void rtid_contestant_run(rtid_contestant *contestant, rtid_bank *bank, 
     contest_run_long(contestant, bank, entry, &net, tape, gains);
 }
 
+static float contest_score(const rtid_contestant *contestants, const rtid_bank *bank, int entry, int output) {
+    const float handicap = bank->entries[entry].net.shape.integrating ? RTID_INTEGRATING_HANDICAP : 1.0f;
+    return handicap * rtid_trial_score(&contestants[entry].trials[output]);
+}
+
 /* Returns the best entry, or -1 if none has a score. */
-static int contest_best(const rtid_contestant *contestants, int count, int output) {
+static int contest_best(const rtid_contestant *contestants, const rtid_bank *bank, int output) {
     int best = -1;
     float least = RTID_HUGE;
-    for (int i = 0; i < count; i++) {
-        const float score = rtid_trial_score(&contestants[i].trials[output]);
+    for (int i = 0; i <= bank->config->forms; i++) {
+        const float score = contest_score(contestants, bank, i, output);
         if (score > 0.0f && score < least) least = score, best = i;
     }
     return best;
@@ -86,12 +91,12 @@ static void contest_share(const rtid_contestant *contestants, rtid_bank *bank, i
                           float gain) {
     const int count = bank->config->forms + 1;
     const rtid_entry *winner = &bank->entries[best];
-    const float least = rtid_trial_score(&contestants[best].trials[output]);
+    const float least = contest_score(contestants, bank, best, output);
     const float floor =
         CONTEST_FLOOR * rtid_min(least, winner->noises[output] * rtid_square(winner->scale[output] * gain));
     float total = 0.0f;
     for (int i = 0; i < count; i++) {
-        const float score = rtid_trial_score(&contestants[i].trials[output]);
+        const float score = contest_score(contestants, bank, i, output);
         const float share = score > 0.0f ? rtid_square((least - floor) / (score - floor)) : 0.0f;
         total += bank->entries[i].shares[output] = share >= CONTEST_LEAST_SHARE ? share : 0.0f;
     }
@@ -106,7 +111,7 @@ RTID_API void rtid_contest_close(rtid_contestant *contestants, rtid_bank *bank, 
             rtid_trial_close(&contestants[i].trials[o], samples);
             bank->entries[i].errors[o] = rtid_trial_error(&contestants[i].trials[o]);
         }
-        const int best = contest_best(contestants, count, o);
+        const int best = contest_best(contestants, bank, o);
         errors[o] = best < 0 ? RTID_UNTRIED : bank->entries[best].errors[o];
         if (best >= 0) contest_share(contestants, bank, o, best, gains[o]);
     }

@@ -9,6 +9,9 @@
 
 #include "rtid_bank.h"
 
+/* Times an integrating entry's score. It must win clearly, since its drift outgrows any trial. */
+#define RTID_INTEGRATING_HANDICAP 2.0f
+
 typedef struct {
     float *snapshot;
     float *state;        /* of the run through the window */

@@ -7,6 +7,10 @@
 #define MEMBER_NOISY 3e-3f
 /* That noise fades by this much a step, so that a long run converges. */
 #define MEMBER_FADING 1e-4f
+/* Extra state noise at the start, and the steps over which it fades. A state that follows the outputs closely
+ * lets a pole find a resonance from afar, where a free run would settle on the nearest. */
+#define MEMBER_SLACK 0.3f
+#define MEMBER_SLACK_STEPS 200.0f
 /* The rate of E: trades steadiness against following a falling error. */
 #define MEMBER_SMOOTHING 0.01f
 /* Times E: the most that one squared innovation adds to it. */
@@ -32,6 +36,9 @@ RTID_API void rtid_member_place(rtid_member *member, const rtid_bank_config *con
                                 rtid_arena *arena) {
     member->net.shape = rtid_bank_shape(config, form);
     const int count = rtid_recurrent_weights(&member->net.shape);
+    member->is_twin = form && config->states[form] == config->states[form - 1] &&
+                      config->hidden[form] == config->hidden[form - 1] &&
+                      config->integrating[form] == config->integrating[form - 1];
     member->net.weights = rtid_take_floats(arena, RTID_RECURRENT_ROOM(count));
     rtid_ekf_place(&member->ekf, count, arena);
     rtid_tracker_place(&member->live, member->net.shape.states, count, arena);
@@ -50,7 +57,7 @@ static void member_begin(rtid_member *member, rtid_entry *entry, float prior_sha
 
 RTID_API void rtid_member_restart(rtid_member *member, rtid_entry *entry, uint32_t seed) {
     member->net.pace = entry->net.pace;
-    rtid_recurrent_draw(&member->net, seed);
+    rtid_recurrent_draw(&member->net, seed, member->is_twin);
     rtid_fill(entry->noises, 1.0f, member->net.shape.outputs);
     rtid_fill(entry->errors, RTID_UNTRIED, member->net.shape.outputs);
     member->steps = 0.0f;
@@ -111,7 +118,8 @@ RTID_API void rtid_member_learn(rtid_member *member, rtid_tracker *tracker, rtid
         rtid_tracker_correct(tracker, net, error, &bank->work);
         member->failed = !member_move(member, rtid_ekf_correct(&member->ekf, error, variance));
     }
-    if (!member->failed) rtid_bank_advance(bank, entry, net, tracker);
+    const float slack = MEMBER_SLACK * rtid_exp(-member->steps / (MEMBER_SLACK_STEPS * oversampling));
+    if (!member->failed) rtid_bank_advance(bank, entry, net, tracker, rtid_flush(slack, MEMBER_TINY));
     member->steps = rtid_min(member->steps + 1.0f, MEMBER_MOST_STEPS);
 }
 

@@ -17,10 +17,11 @@ typedef struct {
     rtid_recurrent net;
     rtid_ekf ekf;
     rtid_tracker live, replay;
+    int is_twin; /* of the form before it, so it starts elsewhere */
     float steps;
     int32_t failed; /* it has diverged, and must start again */
 } rtid_member;
-RTID_SIZE_32(rtid_member, 96);
+RTID_SIZE_32(rtid_member, 100);
 
 RTID_API void rtid_member_place(rtid_member *member, const rtid_bank_config *config, int form,
                                 rtid_arena *arena);

@@ -140,6 +140,7 @@ class Network(NamedTuple):
     weights: slice
     shares: slice  # of each output
     priors: Floats  # each weight's variance; 0 fixes it
+    handicap: float  # by which its squared error must be the least, for it to lead
 
 
 class BankFunction(ABC):

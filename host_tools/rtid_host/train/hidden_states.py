@@ -1,17 +1,21 @@
 """Refines the networks of a bank, from where one online pass has left them, and blends them again."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from rtid.models.offline import BankFunction, Doubles, Examples, Floats, Network
-from rtid_host.train import levenberg
 from rtid_host.train.descent import Allowance, descend
+from rtid_host.train.levenberg import NEAR, levenberg_marquardt
 from rtid_host.train.objectives import Errors, mean_square
 
 PATIENCE = 8  # epochs
 HOPELESS = 3.0  # times the best network's RMS error; refining does not gain as much
 MOST_CORRELATION = 0.98  # of neighbouring residuals; with more, the prior would let nothing move
+TURN = 0.8  # of the time that is left, for a network that is not the last
+LEAST_SQUARE = 1e-14  # scaled; a smaller error is rounding
+FLOOR = 0.9  # of the white residual, that is taken as noise
 LEAST_SHARE = 0.1  # of the best network's, below which one is left out of the blend
 
 
@@ -46,51 +50,53 @@ class HiddenRun:
             scaled = slopes[taught].reshape(-1, slopes.shape[2])[:, self._free] * self._deviations
             yield scaled, (self._examples.targets[rows] - predicted)[taught].ravel()
 
-    def decay(self) -> float:
-        """Correlated residuals count as fewer, so the prior counts for more."""
-        residuals = self.residuals(self.unmoved)[self._examples.taught].astype(np.float64)
-        correlation = (residuals[1:] * residuals[:-1]).sum() / max(np.square(residuals).sum(), 1e-30)
-        correlation = float(np.clip(np.nan_to_num(correlation), 0, MOST_CORRELATION))
-        return (1 + correlation) / (1 - correlation)
+
+class Standing(NamedTuple):
+    """How one network does on each output."""
+
+    squares: Doubles  # the mean of the taught rows or of the held-out ones, whichever is worse
+    correlation: Doubles  # of neighbouring residuals
 
 
 def refine(
     bank: BankFunction, weights: Doubles, examples: Examples, epochs: int, allowance: Allowance
 ) -> tuple[Doubles, bool]:
-    """Returns the weights, and whether there was time to finish. The cheapest networks go first."""
-    networks = sorted(bank.networks(), key=lambda each: len(each.priors))
-    errors = _errors(bank, networks, weights, examples)
-    hopeful = [
-        each
-        for each, row in zip(networks, errors, strict=True)
-        if (row <= HOPELESS**2 * errors.min(axis=0)).any()
-    ]
-    finished = True
-    for at, network in enumerate(hopeful):
-        run = HiddenRun(bank, network, weights, examples)
-        steps = levenberg.levenberg_marquardt(run, run.unmoved, levenberg.NEAR, run.decay())
-        share = len(network.priors) / sum(len(each.priors) for each in hopeful[at:])
-        best = descend(steps, epochs, PATIENCE, allowance.share(share))
-        weights, finished = run.weights(best.weights), finished and best.finished
-    return blended(bank, weights, examples), finished
+    """Returns the weights, and whether the best network had time to finish. It goes first."""
+    standings = [(each, _standing(bank, each, weights, examples)) for each in bank.networks()]
+    least = np.min([standing.squares for _, standing in standings], axis=0)
+    standings.sort(key=lambda pair: (pair[1].squares / least).prod())
+    hopeful = [pair for pair in standings if (pair[1].squares <= HOPELESS**2 * least).any()]
+    finished = []
+    for network, standing in hopeful:
+        run, correlation = HiddenRun(bank, network, weights, examples), standing.correlation.mean()
+        # Correlated residuals count as fewer, so the prior counts for more.
+        steps = levenberg_marquardt(run, run.unmoved, NEAR, (1 + correlation) / (1 - correlation))
+        best = descend(steps, epochs, PATIENCE, allowance.share(1 if network is hopeful[-1][0] else TURN))
+        weights = run.weights(best.weights)
+        finished.append(best.finished)
+    return blended(bank, weights, examples), finished[0]
 
 
 def blended(bank: BankFunction, weights: Doubles, examples: Examples) -> Doubles:
-    """Shares each output by the networks' errors in whole runs, which the online pass could not take."""
+    """Shares each output out as the kernel does, but by whole runs, which the online pass could not take.
+
+    The floor is the white part of the best network's residuals.
+    """
     networks, weights = bank.networks(), weights.copy()
-    errors = _errors(bank, networks, weights, examples)
-    shares = (errors.min(axis=0) / errors) ** 2
+    squares, correlations = np.stack([_standing(bank, each, weights, examples) for each in networks], axis=1)
+    best = squares.argmin(axis=0), np.arange(squares.shape[1])
+    floor = FLOOR * squares[best] * (1 - correlations[best])
+    shares = ((squares[best] - floor) / (squares - floor)) ** 2
     shares[shares < LEAST_SHARE] = 0
     for network, row in zip(networks, shares / shares.sum(axis=0), strict=True):
         weights[network.shares] = row
     return weights
 
 
-def _errors(bank: BankFunction, networks: list[Network], weights: Doubles, examples: Examples) -> Doubles:
-    """The mean squares, as (networks, outputs). The worse of the taught and the held-out rows counts."""
-    found = []
-    for network in networks:
-        run = HiddenRun(bank, network, weights, examples)
-        squares = np.square(run.residuals(run.unmoved), dtype=np.float64)
-        found.append(np.maximum(squares[examples.taught].mean(axis=0), squares[examples.held].mean(axis=0)))
-    return np.asarray(np.clip(np.nan_to_num(found, nan=np.inf), 1e-30, 1e30))
+def _standing(bank: BankFunction, network: Network, weights: Doubles, examples: Examples) -> Standing:
+    run = HiddenRun(bank, network, weights, examples)
+    residuals = run.residuals(run.unmoved).astype(np.float64)
+    taught, held = residuals[examples.taught], residuals[examples.held]
+    squares = np.maximum(np.maximum((taught**2).mean(axis=0), (held**2).mean(axis=0)), LEAST_SQUARE)
+    correlation = (taught[1:] * taught[:-1]).sum(axis=0) / np.maximum((taught**2).sum(axis=0), LEAST_SQUARE)
+    return Standing(network.handicap * squares, np.clip(correlation, 0, MOST_CORRELATION))

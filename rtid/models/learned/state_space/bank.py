@@ -13,6 +13,7 @@ from rtid.kernels.config import Bits, KernelConfig
 Array = NDArray[Any]
 
 MOST_HIDDEN = 16
+STARTS = 4  # of a linear model of a given order: with no poles to spare, one start often misses a mode
 
 
 class Form(NamedTuple):
@@ -48,7 +49,8 @@ def forms(inputs: int, outputs: int, states: int | None, linear: bool) -> list[F
         Form(inputs, outputs, states or order, 0 if linear else min(hidden, MOST_HIDDEN), integrating)
         for order, hidden, integrating in usual
     )
-    return [each for each in dict.fromkeys(found) if each.states >= outputs * each.integrating]
+    distinct = [each for each in dict.fromkeys(found) if each.states >= outputs * each.integrating]
+    return [each for each in distinct for _ in range(STARTS if states and each.is_linear else 1)]
 
 
 @dataclass(frozen=True)

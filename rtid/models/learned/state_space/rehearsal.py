@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rtid._core.constants import INTEGRATING_HANDICAP
 from rtid._core.state_space import priors, rehearse, teach
 from rtid.kernels import Engine, state
 from rtid.kernels.state import State
@@ -73,6 +74,7 @@ class Rehearsal(BankFunction):
                 each.place,
                 slice(first := len(held.weights) + at * outputs, first + outputs),
                 priors(*each.form),
+                INTEGRATING_HANDICAP if each.form.integrating else 1.0,
             )
             for at, each in bank.entries(self._forms, held).items()
         ]
