@@ -12,6 +12,12 @@ from rtid.results import Caution, Event
 LISTED = {"spike": 5, "out-of-range": 5, "wrap": 5, "rejected": 20, "bad-time": 20}
 LISTED_OTHERWISE = 200
 MANY_JUMPS = 3
+ALARMS = ("change", "mismatch")
+CHANGE = "has grown beyond its healthy size: the rig has changed."
+MISMATCH = (
+    "is larger than in training, and the data cannot tell a poor model from a rig that differs. "
+    "Try: validate on a run from before any change, or train on motion like this"
+)
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -43,6 +49,9 @@ class EventLog(msgspec.Struct):
         for code, value, ticks in reported:
             kind = EventKind(code).name.lower().replace("_", "-")
             self.add(ticks, kind, _message(kind, int(value), channels, outputs))
+
+    def listed(self, kind: str) -> int:
+        return min(self.totals.get(kind, 0), LISTED.get(kind, LISTED_OTHERWISE))
 
     def without(self, kinds: Collection[str]) -> "EventLog":
         entries = [each for each in self.entries if each.kind not in kinds]
@@ -96,5 +105,14 @@ def _message(kind: str, value: int, channels: Sequence[str], outputs: Sequence[s
             return "A sample far outside the range so far was left out."
         case "rescale":
             return "The motion outgrew the scaling. The model was relearned from its reservoir."
+        case "mismatch":
+            return f"The error on {outputs[value]} {MISMATCH}"
         case _:
-            return f"The error on {outputs[value]} has grown beyond its healthy size: the rig has changed."
+            return f"The error on {outputs[value]} {CHANGE}"
+
+
+def restated(event: Event, kind: str, *findings: str) -> Event:
+    """An alarm as the other kind or the same, with what has been found since."""
+    words = CHANGE if kind == "change" else MISMATCH
+    message = event.message.replace(CHANGE, words).replace(MISMATCH, words)
+    return Event(event.time, kind, f"{message} {'; '.join(findings)}." if findings else message)

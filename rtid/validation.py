@@ -1,6 +1,7 @@
 """Runs a frozen model on new data: its errors beside the baselines', change events, and predictions."""
 
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from rtid import samples
 from rtid.alignment import Aligner
 from rtid.errors import InputError
+from rtid.event_log import restated
+from rtid.inquiry import Inquiry
 from rtid.online import OnlineModel
-from rtid.results import Caution, Result, verdicts
+from rtid.results import Caution, Event, Result, verdicts
 
 RATE_TOLERANCE = 0.02
-MOSTLY_INSIDE = 0.2
+EARLY_SECONDS, EARLY_SAMPLES = 5.0, 500  # a change within either may date from the start of the run
 FIT_WARNINGS = ("no-motion", "assumed-mass")  # these are about training
 
 
@@ -54,6 +57,7 @@ class Validator:
             raise InputError(f"The model was learned from {known}.\nTry: as many channels here")
         family.transplant(self._trained.engine, frozen.engine, free_run=not self._one_step)
         frozen.channels = self._channels
+        self._inquiry = Inquiry(frozen, self._trained, self._learned) if family.has_intervals else None
         self._aligner = Aligner(family.targets)
         if self._wants_predictions:
             frozen.engine.capture()
@@ -77,10 +81,10 @@ class Validator:
             log = self.frozen.log
             self._build(shape, timed=time is not None)
             self.frozen.log, self._started = log, True
-        self.frozen.update_many(time=time, **roles)
+        (self._inquiry or self.frozen).update_many(time=time, **roles)
 
     def note_stream(self, kind: str, count: int, message: str) -> None:
-        self.frozen.note_stream(kind, count, message)
+        (self._inquiry or self.frozen).note_stream(kind, count, message)
 
     def take_predictions(self, final: bool = False) -> NDArray[np.float64]:
         """A row for each row fed, in order, as soon as it is known; NaN where there is no prediction."""
@@ -94,11 +98,26 @@ class Validator:
         self._aligner.add(*engine.take_captured())
         return self._aligner.take(engine.rows if final else None)
 
+    def _events(self, result: Result) -> tuple[Event, ...]:
+        """Weighs each alarm again, with what the whole run shows and the kernel could not yet know."""
+        runs_free = self.frozen.family.bound_to_rate and not self._one_step
+        error = max(each.relative or 0 for each in result.errors) if runs_free else 0
+        doubted = 0.0  # seconds
+        if error > verdicts.DIVERGED:
+            doubted = math.inf
+        elif error >= verdicts.USELESS:
+            doubted = max(EARLY_SECONDS, EARLY_SAMPLES / result.stream.rate) if result.stream.rate else 0
+        events = tuple(
+            restated(each, "mismatch") if each.kind == "change" and (each.time or 0) < doubted else each
+            for each in result.events
+        )
+        return self._inquiry.explained(events) if self._inquiry else events
+
     def result(self) -> Result:
         result = self.frozen.result()
         warnings = [each for each in self._learned.warnings if each.kind in verdicts.LASTING_WARNINGS]
         warnings += [each for each in result.warnings if each.kind not in FIT_WARNINGS]
-        if (outside := max(error.outside or 0 for error in result.errors)) > MOSTLY_INSIDE:
+        if (outside := max(error.outside or 0 for error in result.errors)) > verdicts.MOSTLY_INSIDE:
             message = (
                 f"{outside:.0%} of the samples lie outside the training range. Try: training on larger motion"
             )
@@ -111,6 +130,7 @@ class Validator:
             fingerprint=self._learned.fingerprint,
             bandwidth=self._learned.bandwidth,
             parameters=self._learned.parameters,
+            events=self._events(result),
             warnings=tuple(warnings),
             effects=self._learned.effects,
         )

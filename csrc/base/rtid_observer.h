@@ -13,8 +13,9 @@ enum {
     RTID_EVENT_STUCK, /* value: the channel */
     RTID_EVENT_FAR,   /* a sample far outside the range so far was left out */
     RTID_EVENT_RESCALE,
-    RTID_EVENT_CHANGE, /* value: the output */
-    RTID_EVENT_WRAP    /* value: the channel */
+    RTID_EVENT_CHANGE,  /* value: the output */
+    RTID_EVENT_WRAP,    /* value: the channel */
+    RTID_EVENT_MISMATCH /* a changed rig or a poor model; value: the output */
 };
 
 /* A sample as the model saw it, and the prediction made before learning from it. */

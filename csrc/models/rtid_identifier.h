@@ -14,7 +14,7 @@ typedef struct {
     void (*reset)(rtid_identifier *identifier);
     void (*start)(rtid_identifier *identifier); /* the rate is now known */
     void (*tick)(rtid_identifier *identifier);
-    void (*freeze)(rtid_identifier *identifier); /* sets each score's healthy error */
+    void (*freeze)(rtid_identifier *identifier); /* sets each score's healthy error, and may vouch for it */
     void (*visit_state)(rtid_identifier *identifier, rtid_visitor *visitor);
 } rtid_model_kind;
 
@@ -57,12 +57,14 @@ RTID_API void rtid_identifier_freeze(rtid_identifier *identifier, int frozen);
 
 RTID_API void rtid_identifier_visit_state(rtid_identifier *identifier, rtid_visitor *visitor);
 
-/* For models: runs change detection on one output, at `rate` outcomes a second. */
+/* For models: runs change detection on one output, at `rate` outcomes a second. It takes every outcome,
+ * also those outside the training range. */
 RTID_PRIVATE void rtid_identifier_watch(rtid_identifier *identifier, int output, const rtid_outcome *outcome,
                                         float rate) {
-    if (outcome->familiar &&
-        rtid_score_watch(&identifier->scores[output], outcome->target - outcome->predicted, rate))
-        rtid_report(&identifier->observer, RTID_EVENT_CHANGE, output);
+    const int alarm = rtid_score_watch(&identifier->scores[output], outcome, rate);
+    if (alarm != RTID_NO_ALARM)
+        rtid_report(&identifier->observer, alarm == RTID_CHANGED ? RTID_EVENT_CHANGE : RTID_EVENT_MISMATCH,
+                    output);
 }
 
 #endif

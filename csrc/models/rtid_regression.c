@@ -10,6 +10,13 @@
 /* Healthy error over running error, which is mostly of replayed samples and so understates that on new
  * ones. */
 #define REGRESSION_HEALTHY_MARGIN 1.5f
+/* A relative error on the kept samples beyond which a fit is poor, and vouches for nothing. */
+#define REGRESSION_POOR_FIT 0.1f
+/* Healthy error over that error, in full from 1.5 times a poor fit's. The error is then systematic, and
+ * stays well above its RMS for as long as the rig stays in one region. */
+#define REGRESSION_POOR_MARGIN 3.0f
+/* Scaled units; caps what a kept spike adds to that error. */
+#define REGRESSION_MOST_MISS 0.5f
 /* The least healthy error, in scaled units: a very good fit must not make a harmless error an alarm. */
 #define REGRESSION_HEALTHY_FLOOR 0.01f
 /* Healthy errors: just under sqrt(MONITOR_REFERENCE), below which an error cannot raise the CUSUM. */
@@ -180,10 +187,34 @@ RTID_API rtid_outcome rtid_regression_outcome(const rtid_regression *regression,
      * runs only for an error large enough to count. */
     outcome.familiar = !outcome.outside &&
                        (rtid_abs(outcome.target - outcome.predicted) <
-                            REGRESSION_SEARCH_ERROR * identifier->scores[target].healthy ||
+                            REGRESSION_SEARCH_ERROR * rtid_score_healthy(&identifier->scores[target]) ||
                         rtid_reservoir_nearest(reservoir, sample, -1, reservoir->kept, regression->reach) <
                             regression->reach);
     return outcome;
+}
+
+/* Sets one target's healthy error. The running error is of weights that follow the latest samples, so the
+ * frozen ones are also tried on the kept samples. */
+static void regression_set_healthy(rtid_regression *regression, int target, rtid_score *score) {
+    const rtid_reservoir *reservoir = &regression->reservoir;
+    const int channel = reservoir->features + target;
+    const float *scaled = regression->scaled, kept = (float)reservoir->kept;
+    float sum = 0.0f, squares = 0.0f, errors = 0.0f;
+    for (int i = 0; i < reservoir->kept; i++) {
+        rtid_reservoir_scale(reservoir, rtid_reservoir_sample(reservoir, i), reservoir->channels,
+                             regression->scaled);
+        const float miss = scaled[channel] - regression->kind->predict(regression->learner, scaled)[target];
+        sum += scaled[channel], squares += rtid_square(scaled[channel]);
+        errors += rtid_square(rtid_clamp(rtid_abs(miss), RTID_SCALED_TINY, REGRESSION_MOST_MISS));
+    }
+    const float error = rtid_sqrt(errors / kept);
+    const float poor =
+        REGRESSION_POOR_FIT * rtid_sqrt(rtid_max((squares - sum * sum / kept) / kept, RTID_SCALED_TINY));
+    const float margin = REGRESSION_POOR_MARGIN * rtid_clamp(2.0f * (error / poor - 1.0f), 0.0f, 1.0f);
+    const float running = REGRESSION_HEALTHY_MARGIN * rtid_sqrt(regression->noises[target].variance);
+    score->healthy = rtid_max(rtid_max(running, margin * error), REGRESSION_HEALTHY_FLOOR) /
+                     rtid_max(reservoir->gain[channel], RTID_LEAST_GAIN);
+    score->vouched = error < poor;
 }
 
 RTID_API void rtid_regression_freeze(rtid_regression *regression, rtid_identifier *identifier) {
@@ -195,12 +226,8 @@ RTID_API void rtid_regression_freeze(rtid_regression *regression, rtid_identifie
             REGRESSION_MOST_SPACING));
     regression->reach =
         rtid_square(REGRESSION_NEAR_SPACINGS * spacing / (float)rtid_max_int(reservoir->kept, 1));
-    for (int o = 0; reservoir->kept && o < regression->config->targets; o++) {
-        float healthy = rtid_max(REGRESSION_HEALTHY_MARGIN * rtid_sqrt(regression->noises[o].variance),
-                                 REGRESSION_HEALTHY_FLOOR);
-        identifier->scores[o].healthy =
-            healthy / rtid_max(reservoir->gain[reservoir->features + o], RTID_LEAST_GAIN);
-    }
+    for (int o = 0; reservoir->kept && o < regression->config->targets; o++)
+        regression_set_healthy(regression, o, &identifier->scores[o]);
 }
 
 RTID_API void rtid_regression_visit_state(rtid_regression *regression, rtid_visitor *visitor) {

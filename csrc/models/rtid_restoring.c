@@ -13,6 +13,12 @@
 /* The new Dahl range over that half range, with room for further growth. */
 #define RESTORING_HEADROOM 1.3f
 
+/* Healthy error over the noise that differencing leaves in the inertial force. */
+#define RESTORING_NOISE_MARGIN 1.3f
+/* The least healthy error from accelerations alone, in scaled units. The high-pass distorts a nonlinear
+ * force by about this much, which a model that learned from positions has not seen. */
+#define RESTORING_INTEGRATED_ERROR 0.06f
+
 #define RESTORING_DIRECT (RTID_HAS_POSITION | RTID_HAS_VELOCITY | RTID_HAS_ACCELERATION)
 #define RESTORING_STATE (RTID_HAS_POSITION | RTID_HAS_VELOCITY)
 
@@ -185,12 +191,29 @@ static int restoring_observe(rtid_identifier *identifier, rtid_restoring *model,
     return 1;
 }
 
-static void restoring_score(rtid_identifier *identifier, rtid_regression *regression, int spacing) {
+/* The RMS noise of a force whose accelerations come from the positions. The model may have learned from
+ * better channels, so its own healthy error need not hold this. */
+static float restoring_derived_noise(const rtid_restoring *model, int force, float rate) {
+    const rtid_smoother *smoother = &model->smoother;
+    const float *window = smoother->windows + 2 * RTID_SMOOTHER_LENGTH;
+    const float gain = rtid_dot(window, window, RTID_SMOOTHER_LENGTH) / (float)smoother->decimation;
+    float noise = 0.0f;
+    for (int j = 0, n = model->config->freedoms; j < n; j++)
+        noise += rtid_abs(model->config->mass[force * n + j]) *
+                 rtid_sqrt(rtid_clamp(smoother->each[j].period.noise, RTID_TINY_SQUARED, RTID_HUGE));
+    return rtid_clamp(noise * rtid_sqrt(gain) * rate * rate, RTID_TINY, RTID_HUGE);
+}
+
+static void restoring_score(rtid_identifier *identifier, rtid_restoring *model, int spacing) {
+    rtid_regression *regression = &model->regression;
+    const float rate = (float)identifier->clock.rate / (float)spacing;
     rtid_regression_predict_linear(regression, regression->sample);
     for (int i = 0; i < identifier->outputs; i++) {
+        if (model->smoothed && !(model->config->measured & RTID_HAS_ACCELERATION))
+            identifier->scores[i].noise = RESTORING_NOISE_MARGIN * restoring_derived_noise(model, i, rate);
         rtid_outcome outcome = rtid_regression_outcome(regression, identifier, i);
         rtid_score_add(&identifier->scores[i], &outcome);
-        rtid_identifier_watch(identifier, i, &outcome, (float)identifier->clock.rate / (float)spacing);
+        rtid_identifier_watch(identifier, i, &outcome, rate);
     }
 }
 
@@ -206,7 +229,8 @@ static void restoring_tick(rtid_identifier *identifier) {
                             regression->sample,
                             regression->sample + config->regression.features,
                             regression->predicted};
-    example.trusted = !rtid_stuck_check(&model->stuck, clock->tick, observer);
+    /* A clipped motion breaks the force balance, so no sensor here may saturate. */
+    example.trusted = !rtid_stuck_check_some(&model->stuck, 0, clock->tick, observer);
     if (clock->starts_run) restoring_reset_hysteresis(model);
     if (clock->starts_run || !example.trusted) restoring_new_run(model);
     int observed = restoring_observe(identifier, model, &example);
@@ -215,7 +239,7 @@ static void restoring_tick(rtid_identifier *identifier) {
         rtid_regression_predict(regression, regression->sample);
     if (observed && example.trusted) {
         if (identifier->frozen)
-            restoring_score(identifier, regression, example.spacing);
+            restoring_score(identifier, model, example.spacing);
         else if (rtid_regression_learn(regression, identifier) & RTID_RESCALED && config->hysteresis)
             restoring_review_dahl_ranges(model);
     }
@@ -232,7 +256,12 @@ static void restoring_tick(rtid_identifier *identifier) {
 }
 
 static void restoring_freeze(rtid_identifier *identifier) {
-    rtid_regression_freeze((rtid_regression *)identifier->model, identifier);
+    rtid_restoring *model = (rtid_restoring *)identifier->model;
+    const rtid_reservoir *reservoir = &model->regression.reservoir;
+    rtid_regression_freeze(&model->regression, identifier);
+    for (int i = 0; model->integrated && i < identifier->outputs; i++)
+        identifier->scores[i].noise =
+            RESTORING_INTEGRATED_ERROR / rtid_max(reservoir->gain[reservoir->features + i], RTID_LEAST_GAIN);
 }
 
 static void restoring_visit_state(rtid_identifier *identifier, rtid_visitor *visitor) {

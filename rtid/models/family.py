@@ -196,6 +196,10 @@ class Family(ABC):
     def validation_warnings(self) -> tuple[Caution, ...]:
         return ()
 
+    def changes(self, before: Result, after: Result) -> list[str]:
+        """What differs between two identifications of one rig, each as a clause. It needs `has_intervals`."""
+        return []
+
     # The model file
 
     def summary(self, found: Findings, copy: Callable[[], Engine]) -> Any:

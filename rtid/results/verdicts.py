@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rtid.results.display import percent
-from rtid.results.fields import Caution, Level, Parameter, Score, Stream, Verdict
+from rtid.results.fields import Caution, Event, Level, Parameter, Score, Stream, Verdict
 from rtid.results.intervals import widest
 from rtid.results.result import Result
 
@@ -20,6 +20,8 @@ USELESS = 0.95  # a relative error that is hardly below the mean's
 DIVERGED = 3.0  # a relative error that no bounded prediction has
 BEATEN = 1.5  # times the linear model's error; closer than that, they are equally good
 EXACT = 0.01  # a relative error so small that no baseline matters
+MOSTLY_INSIDE = 0.2  # of the samples; with more outside the training range, the test is of other motion
+STRAYING = 0.05  # of the samples; a run like the training one has fewer outside its range
 FEWEST_SCORED = 30  # samples; the error of fewer is uncertain by over a quarter of itself
 
 # The level of each kind of warning or event that has one. Any other warning is a caution.
@@ -47,14 +49,15 @@ def worst(*verdicts: Verdict) -> Verdict:
 
 def judged(result: Result, *of_model: Verdict) -> Result:
     """`of_model` is what its family makes of the model itself."""
-    changes = [
-        Verdict("bad", f"The rig changed{_when(event.time)}.", "Check the rig, then identify it again.")
-        for event in result.events
-        if event.kind == "change"
-    ]
+    changes = [_of_change(event) for event in result.events if event.kind == "change"]
+    mismatch = [_of_message("caution", each.message) for each in result.events if each.kind == "mismatch"][:1]
     others = [_of_warning(each) for each in result.warnings if each.kind not in DATA_WARNINGS]
     faults = [each for each in (*of_data(result), *changes, *others) if each.level != "good"]
-    return replace(result, verdict=worst(*faults, *of_model))
+    strayed = any((each.outside or 0) > MOSTLY_INSIDE for each in result.errors)
+    verdict = worst(*faults, *([*of_model, *mismatch] if strayed else [*mismatch, *of_model]))
+    if mismatch and verdict not in (*mismatch, *changes):
+        verdict = replace(verdict, advice=f"{mismatch[0].summary} {verdict.advice or ''}".strip())
+    return replace(result, verdict=verdict)
 
 
 def warned(result: Result, *warnings: Caution) -> Result:
@@ -115,11 +118,17 @@ def _of_score(score: Score, how: str, fix: str) -> Verdict:
         summary = f"{output} does not vary, so its error says nothing."
         return Verdict("caution", summary, "Try: check that channel, then move the rig")
     size = f"the error of {output} is {percent(error)} {how}"
+    outside = score.outside or 0.0
+    strayed = f"{outside:.0%} of the samples lie outside the training range"
+    failure = f"{size}, and {strayed}" if outside > STRAYING else size
+    if error > POOR and outside > MOSTLY_INSIDE:
+        fix = "Try: training on larger motion"
     if error >= USELESS:
         fault = "diverged" if error > DIVERGED else "is no better than the mean"
-        return Verdict("bad", f"The model {fault}: {size}.", fix)
+        return Verdict("bad", f"The model {fault}: {failure}.", fix)
     if error > POOR:
-        return Verdict("caution", f"The fit is poor: {size}.", fix)
+        summary = f"{strayed}: {size}." if outside > MOSTLY_INSIDE else f"The fit is poor: {failure}."
+        return Verdict("caution", summary, fix)
     if error > EXACT and linear is not None and error > BEATEN * linear:
         return Verdict("caution", f"A linear model does better, at {percent(linear)}: {size}.", fix)
     if trivial is not None and error > trivial:
@@ -146,6 +155,13 @@ ONE_STEP_ONLY = Verdict(
 UNTESTED = Verdict(
     "caution", "The model is not yet tested with frozen weights.", "Try: rtid validate, on another run"
 )
+
+
+def _of_change(event: Event) -> Verdict:
+    """Its message may name what changed, in a second sentence."""
+    named = event.message.partition("changed. ")[2]
+    summary = f"The rig changed{_when(event.time)}" + (f": {named}" if named else ".")
+    return Verdict("bad", summary, "Check the rig, then identify it again.")
 
 
 def _of_warning(warning: Caution) -> Verdict:

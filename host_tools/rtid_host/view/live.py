@@ -19,7 +19,17 @@ from rtid_host.view.text import printable, say
 
 TABLE_PERIOD = 0.2
 LINE_PERIOD = 2.0
-URGENT = ("change", "restart", "gap", "stuck", "disconnected", "reconnected", "unrecorded", "save")
+URGENT = (
+    "change",
+    "mismatch",
+    "restart",
+    "gap",
+    "stuck",
+    "disconnected",
+    "reconnected",
+    "unrecorded",
+    "save",
+)
 
 
 class _View:

@@ -19,7 +19,7 @@ from rtid.kernels.config import ClockConfig, KernelConfig
 from rtid.models.family import Doubles, ExportPlan, Family, Findings, FrictionCurve, Lighter, Names, Scratch
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
-from rtid.models.physical import diagnosis, effects, expression, probes, term_table, units
+from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table, units
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.program import ProgramConfig
 from rtid.models.physical.summary import Correction, Summary, of_first_release
@@ -217,6 +217,9 @@ class Physical(Family):
         fresh.freeze(True)
         state.write(fresh, state.read(trained, Frozen), state.read(trained, Effects))
         fresh.healthy = trained.healthy
+
+    def changes(self, before: Result, after: Result) -> list[str]:
+        return changes.between(before, after, [term.name for term in self._free if not term.nuisance])
 
     def summary(self, found: Findings, copy: Callable[[], Engine]) -> Summary:
         twin, count = copy(), len(self._free)

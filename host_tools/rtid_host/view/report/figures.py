@@ -70,7 +70,7 @@ def _clock(snapshot: Snapshot) -> str:
 
 def _mark_events(panel: Any, snapshot: Snapshot) -> None:
     for event in snapshot.events:
-        if event.kind in ("change", "mark", "restart", "gap", "stuck", "jump", "reset", "freeze"):
+        if event.kind in ("change", "mismatch", "mark", "restart", "gap", "stuck", "jump", "reset", "freeze"):
             panel.axvline(event.time, color=ORANGE if event.kind == "change" else GREY, linestyle=":")
 
 

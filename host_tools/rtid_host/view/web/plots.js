@@ -3,7 +3,7 @@
 const BLUE = "#1f63c6", GREY = "#9aa4b2", ORANGE = "#d9590f", INK = "#1b2430";
 const LEVEL_COLOURS = { plain: "#647081", caution: "#c98a12", bad: "#bd2c2c" };
 const ACTIONS = ["mark", "freeze", "unfreeze", "reset", "save", "settled", "rescale", "reconnected"];
-const FAULTS = ["change", "stuck", "disconnected", "unrecorded"];
+const FAULTS = ["change", "mismatch", "stuck", "disconnected", "unrecorded"];
 const OF_ONE_ROW = ["rejected", "bad-time", "spike", "out-of-range"];
 const MOST_RULES = 20;
 const SLOW_PERIOD = 1500; // ms between drawings of what changes slowly
