@@ -128,9 +128,9 @@ def test_a_change_names_its_parameter(plant, before, name, old, new):
         assert (named, list(map(float, values))) == (name, pytest.approx([old, new], rel=0.05))
 
 
-@pytest.mark.parametrize(("before", "kind"), [(5, "change"), (0, "mismatch")])
-def test_too_short_a_run_names_nothing(before, kind):
-    result, _ = validated(physical("axis"), driven("axis", 1, before, 1.5, viscous=0.5))
+@pytest.mark.parametrize(("before", "after", "kind"), [(5, 1.5, "change"), (0, 2, "mismatch")])
+def test_too_short_a_run_names_nothing(before, after, kind):
+    result, _ = validated(physical("axis"), driven("axis", 1, before, after, viscous=0.5))
     assert kinds(alarms(result)) == [kind]
     assert "went from" not in result.verdict.summary
     assert result.verdict.level != "good"
