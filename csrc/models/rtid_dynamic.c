@@ -308,8 +308,8 @@ static void *tried_dynamic_place(const void *configuration, rtid_arena *arena) {
     rtid_tried_dynamic measured, *placed = RTID_TAKE(arena, rtid_tried_dynamic, 1),
                                  *model = placed ? placed : &measured;
     dynamic_place_within(&model->dynamic, config, arena);
-    rtid_snapshot_sizes sizes = {model->dynamic.outputs, model->dynamic.outputs + model->dynamic.inputs, 0, 0,
-                                 1};
+    rtid_snapshot_sizes sizes = {
+        model->dynamic.outputs, model->dynamic.outputs + model->dynamic.inputs, 0, 0, 1, 1};
     for (int l = 1; l < config->layers; l++) {
         sizes.weights += (int)((config->sizes[l - 1] + 2) * RTID_PADDED(config->sizes[l]));
         sizes.states += (int)config->sizes[l];
@@ -329,7 +329,10 @@ static void tried_dynamic_tick(rtid_identifier *identifier) {
     all->broken |= identifier->frozen || identifier->clock.starts_run;
     if (identifier->frozen) return;
     if (flags & DYNAMIC_FORGOT) rtid_snapshots_forget(all);
-    rtid_snapshots_add(all, identifier->clock.tick, flags & DYNAMIC_MEASURED, 1);
+    if (rtid_snapshots_add(all, identifier->clock.tick, flags & DYNAMIC_MEASURED, 1)) {
+        rtid_snapshots_close(all, 1);
+        rtid_snapshots_report(all, all->entrants);
+    }
     rtid_snapshots_next(all, 1);
 }
 

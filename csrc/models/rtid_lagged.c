@@ -5,7 +5,7 @@
 /* Guarded weights give way to a snapshot with under this share of their squared error: less may be luck. */
 #define LAGGED_BEATEN 0.8f
 /* Samples before they can. Shorter runs favour weights that were learned one step ahead. */
-#define LAGGED_FEWEST_TRIED 512
+#define LAGGED_FEWEST_TRIED 1024
 
 typedef struct {
     rtid_regression regression;
@@ -185,19 +185,30 @@ static const float *lagged_run(void *owner, float *state, const float *row, int 
     return predicted;
 }
 
-static void *tried_lagged_place(const void *configuration, rtid_arena *arena) {
+static void *lagged_place_tried(const void *configuration, int long_runs, rtid_arena *arena) {
     static const rtid_snapshot_kind kind = {lagged_column, lagged_trade, lagged_follow, lagged_run};
     const rtid_lagged_config *config = (const rtid_lagged_config *)configuration;
     rtid_tried_lagged measured, *placed = RTID_TAKE(arena, rtid_tried_lagged, 1),
                                 *model = placed ? placed : &measured;
     rtid_regression *regression = &model->lagged.regression;
     lagged_place_within(&model->lagged, config, arena);
-    const rtid_snapshot_sizes sizes = {config->outputs, config->outputs + config->inputs,
+    const rtid_snapshot_sizes sizes = {config->outputs,
+                                       config->outputs + config->inputs,
                                        regression->kind->weights(config->regression.learner, NULL, NULL) +
                                            config->outputs,
-                                       config->regression.features + 1, SNAPSHOT_ENTRANTS};
+                                       config->regression.features + 1,
+                                       SNAPSHOT_ENTRANTS,
+                                       long_runs};
     rtid_snapshots_place(&model->snapshots, &kind, model, &regression->reservoir, &sizes, arena);
     return placed;
+}
+
+static void *tried_lagged_place(const void *config, rtid_arena *arena) {
+    return lagged_place_tried(config, 1, arena);
+}
+
+static void *guarded_lagged_place(const void *config, rtid_arena *arena) {
+    return lagged_place_tried(config, 0, arena);
 }
 
 static void tried_lagged_reset(rtid_identifier *identifier) {
@@ -207,22 +218,27 @@ static void tried_lagged_reset(rtid_identifier *identifier) {
     model->guard = LAGGED_UNGUARDED;
 }
 
-/* A snapshot that wins is guarded in its turn, with its record. */
-static void lagged_promote(rtid_snapshots *all) {
-    rtid_entrant *snapshot = &all->entrants[0], *guarded = &all->entrants[1];
-    float lead = 0.0f, long_lead = 0.0f;
+/* In the window that is ending, and over those before it. The long runs have no say: an export has none. */
+static int lagged_snapshot_wins(const rtid_snapshots *all) {
+    const rtid_entrant *snapshot = &all->entrants[0], *guarded = &all->entrants[1];
+    float lead = 0.0f, latest_lead = 0.0f;
     for (int o = 0; o < all->sizes.outputs; o++) {
         const rtid_trial *ours = &snapshot->trials[o], *theirs = &guarded->trials[o];
-        if (theirs->weight > 0.0f) lead += LAGGED_BEATEN * rtid_trial_score(theirs) - rtid_trial_score(ours);
-        long_lead += theirs->long_error - ours->long_error;
+        if (theirs->weight > 0.0f)
+            lead += LAGGED_BEATEN * rtid_exp(theirs->log_error) - rtid_exp(ours->log_error);
+        latest_lead += LAGGED_BEATEN * theirs->errors - ours->errors;
     }
-    if (all->samples < LAGGED_FEWEST_TRIED || !(lead > 0.0f && long_lead > 0.0f)) return;
+    return all->samples >= LAGGED_FEWEST_TRIED && lead > 0.0f && latest_lead > 0.0f;
+}
+
+/* A snapshot that has won is guarded in its turn, with its record. */
+static void lagged_promote(rtid_snapshots *all) {
+    const rtid_entrant *snapshot = &all->entrants[0], *guarded = &all->entrants[1];
     rtid_copy(guarded->weights, snapshot->weights, all->sizes.weights);
     for (int o = 0; o < all->sizes.outputs; o++) {
         guarded->trials[o].log_error = snapshot->trials[o].log_error;
         guarded->trials[o].long_error = snapshot->trials[o].long_error;
     }
-    rtid_snapshots_report(all, guarded);
 }
 
 static void tried_lagged_tick(rtid_identifier *identifier) {
@@ -240,8 +256,12 @@ static void tried_lagged_tick(rtid_identifier *identifier) {
     }
     if (!learns) return;
     const int entrants = model->guard ? 2 : 1;
-    if (rtid_snapshots_add(all, identifier->clock.tick, model->lagged.valid > 0, entrants) && model->guard)
-        lagged_promote(all);
+    if (rtid_snapshots_add(all, identifier->clock.tick, model->lagged.valid > 0, entrants)) {
+        const int wins = model->guard && lagged_snapshot_wins(all);
+        rtid_snapshots_close(all, entrants);
+        if (wins) lagged_promote(all);
+        rtid_snapshots_report(all, &all->entrants[entrants - 1]);
+    }
     rtid_snapshots_next(all, entrants);
     if (model->guard) lagged_trade(model, all->entrants[1].weights, 1);
 }
@@ -256,5 +276,11 @@ static void tried_lagged_visit_state(rtid_identifier *identifier, rtid_visitor *
 RTID_API const rtid_model_kind *rtid_tried_lagged_kind(void) {
     static const rtid_model_kind kind = {tried_lagged_place, tried_lagged_reset, lagged_start,
                                          tried_lagged_tick,  lagged_freeze,      tried_lagged_visit_state};
+    return &kind;
+}
+
+RTID_API const rtid_model_kind *rtid_guarded_lagged_kind(void) {
+    static const rtid_model_kind kind = {guarded_lagged_place, tried_lagged_reset, lagged_start,
+                                         tried_lagged_tick,    lagged_freeze,      tried_lagged_visit_state};
     return &kind;
 }

@@ -30,4 +30,7 @@ RTID_API const rtid_model_kind *rtid_lagged_kind(void);
  * of scale ends that, since they have no meaning in the new one. */
 RTID_API const rtid_model_kind *rtid_tried_lagged_kind(void);
 
+/* That one without the long runs and their stored samples. It learns and answers alike. */
+RTID_API const rtid_model_kind *rtid_guarded_lagged_kind(void);
+
 #endif

@@ -12,11 +12,17 @@
 #include "rtid_trial.h"
 
 /* Stored samples. More would show a slower drift, for more steps and a larger model file. */
-#define SNAPSHOT_RING 4096
+#define SNAPSHOT_MOST_ROWS 16384
+/* Many channels get fewer rows, to stay within this many floats, but never fewer than these. */
+#define SNAPSHOT_MOST_FLOATS 131072
+#define SNAPSHOT_FEWEST_ROWS 1024
 /* A window is long enough for the long run to need no more steps than this for each of its samples. */
 #define SNAPSHOT_STEPS 8
 /* One part in this many of the long run only lets its unknown starting state die away. */
 #define SNAPSHOT_LEAD_IN 4
+/* A long run's squared error is at least this share of the last one's. Where snapshots fail now and then,
+ * one that happens to hold does not vouch for the weights that follow it. */
+#define SNAPSHOT_LINGERING 0.25f
 #define SNAPSHOT_ENTRANTS 2
 /* Scaled units squared; an output with less variance is constant, and has no relative error. */
 #define SNAPSHOT_LEAST_VARIANCE 1e-12f
@@ -43,6 +49,7 @@ typedef struct {
 
 typedef struct {
     int outputs, channels, weights, states, entrants;
+    int long_runs; /* without them no rows are kept, and the windows are the same */
 } rtid_snapshot_sizes;
 
 typedef struct {
@@ -52,12 +59,13 @@ typedef struct {
     rtid_snapshot_sizes sizes;
     rtid_entrant entrants[SNAPSHOT_ENTRANTS];
     float *ring, *gains;
+    int rows;
     int32_t head, stored, broken; /* broken: the next row does not follow the last */
     int32_t samples, left;        /* since the scaling changed; until the window ends */
     int32_t cursor, length, done; /* of the long run */
     float error;                  /* of the last entrant's worst output, or RTID_UNTRIED */
 } rtid_snapshots;
-RTID_SIZE_32(rtid_snapshots, 108);
+RTID_SIZE_32(rtid_snapshots, 116);
 
 RTID_PRIVATE void rtid_snapshots_place(rtid_snapshots *all, const rtid_snapshot_kind *kind, void *model,
                                        const rtid_reservoir *reservoir, const rtid_snapshot_sizes *sizes,
@@ -69,7 +77,9 @@ RTID_PRIVATE void rtid_snapshots_place(rtid_snapshots *all, const rtid_snapshot_
         each->far = rtid_take_floats(arena, sizes->channels + sizes->states);
         each->trials = RTID_TAKE(arena, rtid_trial, sizes->outputs);
     }
-    all->ring = rtid_take_floats(arena, SNAPSHOT_RING * (sizes->channels + 1));
+    all->rows = rtid_min_int(rtid_max_int(SNAPSHOT_MOST_FLOATS / (sizes->channels + 1), SNAPSHOT_FEWEST_ROWS),
+                             SNAPSHOT_MOST_ROWS);
+    all->ring = rtid_take_floats(arena, (sizes->long_runs ? all->rows : 1) * (sizes->channels + 1));
     all->gains = rtid_take_floats(arena, sizes->outputs);
 }
 
@@ -87,7 +97,7 @@ RTID_PRIVATE void rtid_snapshots_reset(rtid_snapshots *all) {
 }
 
 RTID_INLINE float *snapshots_row(const rtid_snapshots *all, int index) {
-    return all->ring + index * (all->sizes.channels + 1);
+    return all->ring + (all->sizes.long_runs ? index * (all->sizes.channels + 1) : 0);
 }
 
 /* One over an output's standard deviation, or zero. The reservoir gives one that no rest can shrink. */
@@ -118,7 +128,7 @@ RTID_PRIVATE void snapshots_open(rtid_snapshots *all, int entrants) {
         all->gains[o] = snapshots_gain(all->reservoir, all->kind->column(all->model, o));
     all->left = rtid_max_int(rtid_trial_window(all->samples), all->stored / SNAPSHOT_STEPS);
     all->length = all->stored, all->done = 0;
-    all->cursor = (all->head + SNAPSHOT_RING - all->stored) % SNAPSHOT_RING;
+    all->cursor = (all->head + all->rows - all->stored) % all->rows;
 }
 
 /* One step of a run. Returns the predictions if they can be scored. A far value is a spike, and is held. */
@@ -145,8 +155,9 @@ RTID_PRIVATE void snapshots_run(rtid_snapshots *all, rtid_entrant *entrant, cons
     const float *predicted = snapshots_step(all, entrant->near, newest, 0);
     for (int o = 0; predicted && o < all->sizes.outputs; o++)
         rtid_trial_add(&entrant->trials[o], newest[o], predicted[o], all->gains[o]);
-    for (int i = 0; i < steps; i++) {
-        const float *row = snapshots_row(all, (all->cursor + i) % SNAPSHOT_RING);
+    for (int i = 0, at = all->cursor; all->sizes.long_runs && i < steps;
+         i++, at = at + 1 < all->rows ? at + 1 : 0) {
+        const float *row = snapshots_row(all, at);
         predicted = snapshots_step(all, entrant->far, row, all->done + i == 0);
         if (all->done + i < all->length / SNAPSHOT_LEAD_IN) continue;
         for (int o = 0; predicted && o < all->sizes.outputs; o++)
@@ -173,12 +184,14 @@ RTID_PRIVATE void snapshots_close(const rtid_snapshots *all, rtid_entrant *entra
         /* A rest fills the ring too, and its long runs would clear a model that drifts. */
         if (!(trial->squares / count - rtid_square(trial->sum / count) > TRIAL_QUIET))
             rtid_trial_discard(trial);
+        const float lingering = rtid_flush(SNAPSHOT_LINGERING * trial->long_error, RTID_TINY_SQUARED);
         rtid_trial_close(trial, all->samples);
+        trial->long_error = rtid_max(lingering, trial->long_error);
     }
 }
 
-/* Call it after the model has learned the tick. Returns whether a window has ended; its snapshot then lasts
- * until rtid_snapshots_next. */
+/* Call it after the model has learned the tick. Returns whether a window has ended, to be closed and
+ * reported. Its snapshot lasts until rtid_snapshots_next. */
 RTID_PRIVATE int rtid_snapshots_add(rtid_snapshots *all, const double *tick, int measured, int entrants) {
     const int channels = all->sizes.channels;
     float *newest = snapshots_row(all, all->head);
@@ -186,19 +199,20 @@ RTID_PRIVATE int rtid_snapshots_add(rtid_snapshots *all, const double *tick, int
     for (int c = 0; c < channels; c++) newest[c] = rtid_flush((float)tick[c], RTID_TINY_SQUARED);
     newest[channels] = all->broken ? RTID_ROW_STARTS_RUN : measured ? RTID_ROW_MEASURED : RTID_ROW_MISSING;
     all->broken = 0;
-    all->head = (all->head + 1) % SNAPSHOT_RING;
+    all->head = (all->head + 1) % all->rows;
     /* One row stays free, so that the newest never lands on the long run's first. */
-    all->stored = rtid_min_int(all->stored + 1, SNAPSHOT_RING - 1);
+    all->stored = rtid_min_int(all->stored + 1, all->rows - 1);
     all->samples += all->samples < RTID_TRIAL_MEMORY;
     if (!all->left) return 0;
     const int unread = rtid_max_int(all->length - all->done, 0),
               steps = rtid_min_int((unread + all->left - 1) / all->left, SNAPSHOT_STEPS + 1);
     for (int e = 0; e < entrants; e++) snapshots_run(all, &all->entrants[e], newest, steps);
-    all->cursor = (all->cursor + steps) % SNAPSHOT_RING, all->done += steps;
-    if (--all->left) return 0;
+    all->cursor = (all->cursor + steps) % all->rows, all->done += steps;
+    return !--all->left;
+}
+
+RTID_PRIVATE void rtid_snapshots_close(rtid_snapshots *all, int entrants) {
     for (int e = 0; e < entrants; e++) snapshots_close(all, &all->entrants[e]);
-    rtid_snapshots_report(all, &all->entrants[entrants - 1]);
-    return 1;
 }
 
 /* Call it last in each tick. */
@@ -215,17 +229,18 @@ RTID_PRIVATE void rtid_snapshots_visit_state(rtid_snapshots *all, rtid_visitor *
         for (int o = 0; o < sizes->outputs; o++)
             rtid_trial_visit_state(&each->trials[o], RTID_RUNNING, visitor);
     }
-    rtid_visit_int(visitor, "trial_head", RTID_RUNNING, &all->head, 0, SNAPSHOT_RING - 1);
-    rtid_visit_int(visitor, "trial_stored", RTID_RUNNING, &all->stored, 0, SNAPSHOT_RING - 1);
-    const int rows = all->stored < SNAPSHOT_RING - 1 ? all->stored : SNAPSHOT_RING;
-    rtid_visit_floats(visitor, "trial_ring", RTID_RUNNING, all->ring, rows * (sizes->channels + 1));
+    rtid_visit_int(visitor, "trial_head", RTID_RUNNING, &all->head, 0, all->rows - 1);
+    rtid_visit_int(visitor, "trial_stored", RTID_RUNNING, &all->stored, 0, all->rows - 1);
+    const int rows = all->stored < all->rows - 1 ? all->stored : all->rows;
+    if (sizes->long_runs)
+        rtid_visit_floats(visitor, "trial_ring", RTID_RUNNING, all->ring, rows * (sizes->channels + 1));
     rtid_visit_floats(visitor, "trial_gains", RTID_RUNNING, all->gains, sizes->outputs);
     rtid_visit_int(visitor, "trial_broken", RTID_RUNNING, &all->broken, 0, 1);
     rtid_visit_int(visitor, "trial_samples", RTID_RUNNING, &all->samples, 0, RTID_TRIAL_MEMORY);
     rtid_visit_int(visitor, "trial_left", RTID_RUNNING, &all->left, 0, RTID_LONGEST_WINDOW);
-    rtid_visit_int(visitor, "trial_cursor", RTID_RUNNING, &all->cursor, 0, SNAPSHOT_RING - 1);
-    rtid_visit_int(visitor, "trial_length", RTID_RUNNING, &all->length, 0, SNAPSHOT_RING);
-    rtid_visit_int(visitor, "trial_done", RTID_RUNNING, &all->done, 0, SNAPSHOT_RING);
+    rtid_visit_int(visitor, "trial_cursor", RTID_RUNNING, &all->cursor, 0, all->rows - 1);
+    rtid_visit_int(visitor, "trial_length", RTID_RUNNING, &all->length, 0, all->rows);
+    rtid_visit_int(visitor, "trial_done", RTID_RUNNING, &all->done, 0, all->rows);
     rtid_visit_floats(visitor, "trial_error", RTID_RUNNING, &all->error, 1);
 }
 

@@ -82,7 +82,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     separable: Annotated[bool, About("separable", "", "A series without cross terms.", "true")] = False
     lags: Annotated[
         Annotated[int, Meta(ge=1, le=limits.LAGS)] | None,
-        About("lags", "N", "Past samples that narx sees. [3]", "3"),
+        About("lags", "N", "Past samples that narx sees. [3 to 12, by learner and channels]", "3"),
     ] = None
     mass: Annotated[
         tuple[tuple[float, ...], ...] | None,

@@ -67,9 +67,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     const rtid_neurons_config neurons = {4, dynamic_sizes, variant != 0, 1.0f, 30.0f, optimizer, 0};
     const rtid_identifier_config configs[] = {
         {{2, 1, 1, 100.0}, 1, rtid_physical_kind, &physical},
-        {{2, 0, 0, variant ? 100.0 : 0.0}, 1, rtid_lagged_kind, &lagged},
+        {{2, 0, 0, variant ? 100.0 : 0.0}, 1, rtid_tried_lagged_kind, &lagged},
         {{variant ? 2 : 4, 0, variant < 2, 100.0}, 1, rtid_restoring_kind, &restoring},
-        {{2, 0, 0, 100.0}, 1, rtid_dynamic_kind, &neurons},
+        {{2, 0, 0, 100.0}, 1, rtid_tried_dynamic_kind, &neurons},
     };
 
     rtid_identifier identifier;

@@ -63,6 +63,13 @@ def test_a_bare_learner_goes_on_without_a_warning(tmp_path):
     )
 
 
+def test_a_model_that_had_seen_no_sample_opens(tmp_path):
+    Identifier("narx", lags=3).save(path := tmp_path / "narx.rtid")
+    content = json.loads(rewritten(path, lambda part: part.update(arithmetic=2)).read_text("utf-8"))
+    path.write_text(json.dumps(content | {"settings": {"model": "narx"}}))
+    assert model_of(load(path)).settings.lags == 3
+
+
 def test_a_file_of_this_arithmetic_may_lack_no_field(tmp_path):
     Identifier("narx").save(path := tmp_path / "narx.rtid")
     with pytest.raises(InputError, match="damaged: 'age' is missing"):

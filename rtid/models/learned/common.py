@@ -70,11 +70,11 @@ def free_run_error(engine: Engine) -> float | None:
     return float(error) if error >= 0 and enough else None
 
 
-def without_trial(
-    config: IdentifierConfig, model: KernelConfig, engine: Engine
+def exported(
+    config: IdentifierConfig, model: KernelConfig, engine: Engine, without: str = TRIAL
 ) -> tuple[IdentifierConfig, state.State]:
-    """For an export, which reports no free-run error. `model` is the kernel that takes no snapshots."""
-    fields = {name: each for name, each in state.dump(engine).items() if not name.startswith(TRIAL)}
+    """An export reports no free-run error. It runs `model`, which lacks the fields that start with `without`."""
+    fields = {name: each for name, each in state.dump(engine).items() if not name.startswith(without)}
     return replace(config, model=model), fields
 
 

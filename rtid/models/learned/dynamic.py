@@ -75,7 +75,7 @@ class Dynamic(Trainable):
         return TriedDynamicConfig(**vars(self._neurons(str(self.settings.rule))))
 
     def exported(self, engine: Engine) -> tuple[IdentifierConfig, state.State]:
-        return common.without_trial(self.config(), DynamicConfig(**vars(self.model_config())), engine)
+        return common.exported(self.config(), DynamicConfig(**vars(self.model_config())), engine)
 
     def _neurons(self, rule: str) -> networks.NeuronsConfig:
         settings = self.settings

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +19,10 @@ from rtid.models.offline import Examples, Goal, Solution
 from rtid.models.options import Settings
 from rtid.results import Result, Verdict, verdicts
 
-USUAL_LAGS = 3  # enough for a resonance and a lag
+# Without --lags, it takes the most that stay within the features and that the learner can afford.
+FEWEST_LAGS = 3  # enough for a resonance and a lag
+MOST_LAGS = 12  # they also span a dead time, and average out the noise of the outputs
+MOST_FEATURES = 2 * MOST_LAGS + 1
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class LaggedConfig(KernelConfig):
 @dataclass(frozen=True)
 class TriedLaggedConfig(LaggedConfig):
     KIND = "tried_lagged"
+
+
+@dataclass(frozen=True)
+class GuardedLaggedConfig(LaggedConfig):
+    KIND = "guarded_lagged"
 
 
 class Guard(NamedTuple):
@@ -77,7 +86,14 @@ class Narx(Map):
     has_memory = True
 
     def __init__(self, settings: Settings) -> None:
-        lags = settings.lags or USUAL_LAGS
+        for lags in () if settings.lags else range(MOST_LAGS, FEWEST_LAGS, -1):
+            with suppress(InputError):  # too large; any other fault is raised below
+                self._take_lags(settings, lags)
+                if self.features <= MOST_FEATURES and self._learner.is_affordable():
+                    return
+        self._take_lags(settings, settings.lags or FEWEST_LAGS)
+
+    def _take_lags(self, settings: Settings, lags: int) -> None:
         self._choose_learner(self._measure(replace(settings, lags=lags), lags), (8,))
 
     @classmethod
@@ -88,9 +104,10 @@ class Narx(Map):
         return TriedLaggedConfig(**vars(super().model_config()))
 
     def exported(self, engine: Engine) -> tuple[IdentifierConfig, state.State]:
+        plain = super().model_config()
         if state.read(engine, Guard).trial_guard[0]:
-            return super().exported(engine)
-        return common.without_trial(self.config(), super().model_config(), engine)
+            return common.exported(self.config(), GuardedLaggedConfig(**vars(plain)), engine, "trial_ring")
+        return common.exported(self.config(), plain, engine)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
         return dataclasses.replace(

@@ -32,6 +32,10 @@ class Learner(ABC):
         """Its own, by keyword, when it goes by this name."""
         return ()
 
+    def is_affordable(self) -> bool:
+        """Whether a model may give it this many features unasked."""
+        return False
+
     @abstractmethod
     def config(self) -> KernelConfig: ...
 

@@ -17,6 +17,7 @@ from rtid.models.options import Settings
 LEARNING_RATES = {"sgd": 0.05, "adam": 0.002}  # for data that is known to be scaled to ±1
 REPLAYS = {"ekf": 4, "sgd": 16, "adam": 16}  # a gradient step learns less from a sample than the filter does
 MOST_PASSES = 17  # keeps relearning short, however many the replays
+AFFORDABLE_WEIGHTS = 600  # the filter's cost grows with their square
 GROWTH = 1.5  # tanh units extrapolate poorly, so the scale follows the data closely
 
 # Zero-innovation updates initialise the Kalman filter's covariance after offline training.
@@ -50,6 +51,11 @@ class NetworkLearner(Learner):
     @classmethod
     def options(cls, name: str) -> tuple[str, ...]:
         return ("hidden",) if name == "ekf" else ("hidden", "learning_rate")
+
+    def is_affordable(self) -> bool:
+        """The gradient methods are for small boards, which the reservoir of more features would overfill."""
+        sizes = (self.features, *(self.settings.hidden or ()), self.targets)
+        return self.settings.learner == "ekf" and networks.weight_count(sizes) <= AFFORDABLE_WEIGHTS
 
     def config(self) -> networks.NetworkConfig:
         settings = self.settings

@@ -25,6 +25,7 @@ from rtid.results import Equation
 Powers = tuple[tuple[int, int], ...]  # (input, degree) of each factor
 
 USUAL_DEGREE = 3  # the lowest that has a hardening spring
+AFFORDABLE_TERMS = 120  # a larger series fitted to a short run diverges
 SHOWN = 1e-4  # a term that never reaches this share of the largest is left out of the text
 
 
@@ -67,6 +68,9 @@ class SeriesLearner(Learner):
     @classmethod
     def options(cls, name: str) -> tuple[str, ...]:
         return "degree", "separable"
+
+    def is_affordable(self) -> bool:
+        return len(self._powers) <= AFFORDABLE_TERMS
 
     def config(self) -> SeriesConfig:
         powers, degree = self._powers, self._degree

@@ -5,8 +5,17 @@ import subprocess
 
 import pytest
 
-from exporting import NAMES, UPDATES, exported, need, trained
+from exact_rigs import lowpass
+from exporting import NAMES, SIGNALS, UPDATES, exported, need, trained
+from rtid.identifier import model_of
+from rtid.kernels import state
+from rtid.models.offline import Weights
+from rtid_host import Trainer
 from rtid_host.export import kernels
+from rtid_host.export.folder import write
+from rtid_host.export.project import Project
+from rtid_host.export.script import ScriptWriter
+from rtid_host.export.subject import Subject
 from rtid_host.export.targets import TARGETS
 from rtid_host.export.verify import verify
 
@@ -43,6 +52,26 @@ def test_every_model_matches_on_cortex_m4f(name, tmp_path):
 )
 def test_the_other_processors_match_on_dirty_data(target, name, tmp_path):
     on_board(name, target, tmp_path, dirty=True)
+
+
+def test_trained_weights_are_guarded_on_a_board_as_on_the_host(tmp_path):
+    board = TARGETS["cortex-m4f"]
+    need(f"{board.tools}gcc", board.emulator[0])
+    before, after = ({role: lowpass(seed)[role] for role in SIGNALS} for seed in (0, 1))
+    after["output"] = 0.7 * after["output"]  # so that they are beaten
+    trainer = Trainer("narx", rate=50, lags=2, learner="polynomial", degree=1).add(**before)
+    model = model_of(trainer.fit(epochs=2, restarts=1).identifier)
+    project, first = Project(Subject(model, frozen=False)), state.read(model.engine, Weights).weights
+    write(tmp_path, project.files())
+    writer = ScriptWriter(project.subject)
+    writer.update_many(**after)
+    verdict = verify(project, tmp_path, writer.script(), board)
+    model.new_run()
+    model.update_many(**after)
+    assert (verdict.identical, verdict.fingerprint) == (True, model.result().fingerprint)
+    assert (state.read(model.engine, Weights).weights != first).any()
+    assert 0 <= verdict.ram_bytes - project.memory.ram_bytes() <= 32
+    assert verdict.ram_bytes < 10_000
 
 
 def hosted(name, folder, compiler, emulator=(), **options):

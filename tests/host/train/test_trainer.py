@@ -64,12 +64,13 @@ def test_a_trained_model_validates_saves_and_resumes(case, tmp_path):
     loaded.new_run()
     loaded.update_many(**{role: rows[:300] for role, rows in data(3).items()})
     assert loaded.result().fingerprint != training.result.fingerprint
-    if case == "narx":  # online it learns single steps, and gives back what free runs had gained
-        online = rtid.Identifier(model, **options)
-        for seed in (0, 1):
-            online.update_many(**data(seed))
-            online.new_run()
-        assert max(2 * before, worst(loaded, data(2)) / 1.5) < worst(online, data(2))
+    if case == "narx":  # online it learns single steps, which must not undo what free runs have gained
+        for seed in (4, 5):
+            loaded.new_run()
+            loaded.update_many(**data(seed))
+        assert worst(loaded, data(2)) < 1.02 * before
+        assert "change" not in kinds(evaluate(loaded, **data(2))[0].events)
+        assert loaded.result().free_run_error == pytest.approx(before, rel=0.3)
     elif case == "adam":  # online steps give back some of what training had gained
         assert worst(loaded, data(2)) < 0.06
     else:
