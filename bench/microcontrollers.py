@@ -56,8 +56,9 @@ def models():
         ("narx", duffing),
         ("map", surface),
     ):
+        lags = {"lags": 3} if model == "narx" else {}
         for learner in ("ekf", "sgd", "adam", "chebyshev", "polynomial"):
-            yield f"{model}, {learner}", *identified(model, signals, learner=learner, replays=0)
+            yield f"{model}, {learner}", *identified(model, signals, learner=learner, replays=0, **lags)
         yield f"{model}, anfis of 4 rules", *identified(model, signals, rules=4)
     for learner in ("ekf", "sgd", "adam"):
         yield f"dynamic, {learner}", *identified("dynamic", duffing, learner=learner)

@@ -346,3 +346,8 @@ RTID_API const rtid_model_kind *rtid_tried_dynamic_kind(void) {
                                          tried_dynamic_tick,  dynamic_freeze,      tried_dynamic_visit_state};
     return &kind;
 }
+
+RTID_API float rtid_dynamic_free_run_error(rtid_identifier *identifier) {
+    if (identifier->kind != rtid_tried_dynamic_kind()) return RTID_UNTRIED;
+    return rtid_snapshots_error(&((rtid_tried_dynamic *)identifier->model)->snapshots);
+}

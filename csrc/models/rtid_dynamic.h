@@ -24,4 +24,7 @@ RTID_API const rtid_model_kind *rtid_dynamic_kind(void);
 /* The same model, which also measures its free-run error while it learns (rtid_snapshots.h). */
 RTID_API const rtid_model_kind *rtid_tried_dynamic_kind(void);
 
+/* Negative until it is known, and of any other kind. */
+RTID_API float rtid_dynamic_free_run_error(rtid_identifier *identifier);
+
 #endif

@@ -284,3 +284,8 @@ RTID_API const rtid_model_kind *rtid_guarded_lagged_kind(void) {
                                          tried_lagged_tick,    lagged_freeze,      tried_lagged_visit_state};
     return &kind;
 }
+
+RTID_API float rtid_lagged_free_run_error(rtid_identifier *identifier) {
+    if (identifier->kind != rtid_tried_lagged_kind()) return RTID_UNTRIED;
+    return rtid_snapshots_error(&((rtid_tried_lagged *)identifier->model)->snapshots);
+}

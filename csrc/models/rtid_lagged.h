@@ -30,6 +30,9 @@ RTID_API const rtid_model_kind *rtid_lagged_kind(void);
  * of scale ends that, since they have no meaning in the new one. */
 RTID_API const rtid_model_kind *rtid_tried_lagged_kind(void);
 
+/* Negative until it is known, and of any other kind. */
+RTID_API float rtid_lagged_free_run_error(rtid_identifier *identifier);
+
 /* That one without the long runs and their stored samples. It learns and answers alike. */
 RTID_API const rtid_model_kind *rtid_guarded_lagged_kind(void);
 

@@ -59,13 +59,14 @@ typedef struct {
     rtid_snapshot_sizes sizes;
     rtid_entrant entrants[SNAPSHOT_ENTRANTS];
     float *ring, *gains;
+    float *spare; /* scratch: a run, then each output's squared errors */
     int rows;
     int32_t head, stored, broken; /* broken: the next row does not follow the last */
     int32_t samples, left;        /* since the scaling changed; until the window ends */
     int32_t cursor, length, done; /* of the long run */
     float error;                  /* of the last entrant's worst output, or RTID_UNTRIED */
 } rtid_snapshots;
-RTID_SIZE_32(rtid_snapshots, 116);
+RTID_SIZE_32(rtid_snapshots, 120);
 
 RTID_PRIVATE void rtid_snapshots_place(rtid_snapshots *all, const rtid_snapshot_kind *kind, void *model,
                                        const rtid_reservoir *reservoir, const rtid_snapshot_sizes *sizes,
@@ -81,6 +82,8 @@ RTID_PRIVATE void rtid_snapshots_place(rtid_snapshots *all, const rtid_snapshot_
                              SNAPSHOT_MOST_ROWS);
     all->ring = rtid_take_floats(arena, (sizes->long_runs ? all->rows : 1) * (sizes->channels + 1));
     all->gains = rtid_take_floats(arena, sizes->outputs);
+    all->spare =
+        rtid_take_floats(arena, sizes->long_runs ? sizes->channels + sizes->states + sizes->outputs : 0);
 }
 
 /* The model has started again, so its earlier trials say nothing. The samples stay. */
@@ -113,16 +116,20 @@ RTID_PRIVATE float snapshots_gain(const rtid_reservoir *reservoir, int column) {
     return variance > SNAPSHOT_LEAST_VARIANCE ? gain / rtid_sqrt(variance) : 0.0f;
 }
 
+RTID_PRIVATE void snapshots_start_run(rtid_snapshots *all, float *run) {
+    for (int c = 0; c < all->sizes.channels; c++)
+        run[c] = all->reservoir->centre[all->kind->column(all->model, c)];
+    all->kind->follow(all->model, run + all->sizes.channels);
+}
+
 /* Takes the snapshot, after the newest row. */
 RTID_PRIVATE void snapshots_open(rtid_snapshots *all, int entrants) {
-    const int channels = all->sizes.channels;
     float *weights = all->entrants[0].weights;
     all->kind->trade(all->model, weights, 0);
     for (int i = 0; i < all->sizes.weights; i++) weights[i] = rtid_clamp(weights[i], -RTID_HUGE, RTID_HUGE);
     for (rtid_entrant *each = all->entrants; each < all->entrants + entrants; each++) {
-        for (int c = 0; c < channels; c++)
-            each->near[c] = each->far[c] = all->reservoir->centre[all->kind->column(all->model, c)];
-        all->kind->follow(all->model, each->near + channels);
+        snapshots_start_run(all, each->near);
+        snapshots_start_run(all, each->far);
     }
     for (int o = 0; o < all->sizes.outputs; o++)
         all->gains[o] = snapshots_gain(all->reservoir, all->kind->column(all->model, o));
@@ -218,6 +225,28 @@ RTID_PRIVATE void rtid_snapshots_close(rtid_snapshots *all, int entrants) {
 /* Call it last in each tick. */
 RTID_INLINE void rtid_snapshots_next(rtid_snapshots *all, int entrants) {
     if (!all->left && all->reservoir->scaled) snapshots_open(all, entrants);
+}
+
+/* The free-run error, or RTID_UNTRIED. The weights move with every sample, and may have turned unstable since
+ * the last snapshot. So the present ones take a whole long run here, outside any update. It changes no state.
+ */
+RTID_PRIVATE float rtid_snapshots_error(rtid_snapshots *all) {
+    float *run = all->spare, *errors = run + all->sizes.channels + all->sizes.states;
+    float count = 0.0f, worst = all->error;
+    if (worst < 0.0f) return RTID_UNTRIED;
+    snapshots_start_run(all, run);
+    rtid_fill(errors, 0.0f, all->sizes.outputs);
+    for (int i = 0; i < all->stored; i++) {
+        const float *row = snapshots_row(all, (all->head + all->rows - all->stored + i) % all->rows),
+                    *predicted = snapshots_step(all, run, row, i == 0);
+        if (!predicted || i < all->stored / SNAPSHOT_LEAD_IN) continue;
+        for (int o = 0; o < all->sizes.outputs; o++)
+            errors[o] += trial_square((row[o] - predicted[o]) * all->gains[o]);
+        count += 1.0f;
+    }
+    for (int o = 0; o < all->sizes.outputs; o++)
+        worst = rtid_max(rtid_sqrt(errors[o] / rtid_max(count, 1.0f)), worst);
+    return rtid_min(worst, TRIAL_MOST_ERROR);
 }
 
 RTID_PRIVATE void rtid_snapshots_visit_state(rtid_snapshots *all, rtid_visitor *visitor) {

@@ -165,6 +165,8 @@ cdef extern from "kernel_list.h" nogil:
         void identifier_visit_state(rtid_identifier *, rtid_visitor *) nogil
         void terms_run(const rtid_program *, float *) nogil
         void clock_skip(rtid_clock *, int32_t) nogil
+        float lagged_free_run_error(rtid_identifier *) nogil
+        float dynamic_free_run_error(rtid_identifier *) nogil
         int estimate_plain(rtid_identifier *, rtid_estimate *) nogil
         void probed_refine(rtid_identifier *, int, rtid_estimate *, rtid_axis_effects *) nogil
         void probed_friction(rtid_identifier *, int, int, const float *, int, float *) nogil

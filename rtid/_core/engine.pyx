@@ -144,6 +144,14 @@ cdef class Engine(Stateful):
         values = np.hsplit(rows[:, 3:], [outputs, 2 * outputs])
         return Ticks(ticks[:, 0], ticks[:, 1] > 0), Shown(rows[:, 0], rows[:, 1], rows[:, 2] > 0, *values)
 
+    def snapshot_error(self):
+        """The free-run error of a kernel that takes snapshots, or a negative number."""
+        self.check_idle()
+        return max(
+            self.kernels.lagged_free_run_error(&self.identifier),
+            self.kernels.dynamic_free_run_error(&self.identifier),
+        )
+
     def counts(self):
         self.check_idle()
         return Counts(**<object>self.identifier.clock.counts)

@@ -13,7 +13,10 @@
 #include "rtid_series.h"
 
 /* The models and learners, each of which has a function rtid_NAME_kind. */
-#define RTID_KINDS(X) X(physical) X(lagged) X(restoring) X(dynamic) X(network) X(series) X(anfis) X(tried_lagged) X(guarded_lagged) X(tried_dynamic)
+#define RTID_KINDS(X)                                                                                        \
+    X(physical)                                                                                              \
+    X(lagged) X(restoring) X(dynamic) X(network) X(series) X(anfis) X(tried_lagged) X(guarded_lagged)        \
+        X(tried_dynamic)
 
 /* X(result, name without its rtid_ prefix, parameters) */
 /* clang-format off */
@@ -43,6 +46,8 @@
     X(void, identifier_new_run, (rtid_identifier *)) \
     X(void, identifier_freeze, (rtid_identifier *, int)) \
     X(void, identifier_visit_state, (rtid_identifier *, rtid_visitor *)) \
+    X(float, lagged_free_run_error, (rtid_identifier *)) \
+    X(float, dynamic_free_run_error, (rtid_identifier *)) \
     X(void, terms_run, (const rtid_program *, float *)) \
     X(void, clock_skip, (rtid_clock *, int32_t)) \
     X(int, estimate_plain, (rtid_identifier *, rtid_estimate *)) \

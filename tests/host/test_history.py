@@ -18,7 +18,7 @@ from rtid_host.config import rig
 from rtid_host.run.loop import Audience
 from rtid_host.run.progress import Progress, Watched
 from rtid_host.run.stopping import Stop
-from rtid_host.view.answers import Observer
+from rtid_host.view.answers import Observer, error_of
 from rtid_host.view.history import Envelope, History
 from rtid_host.view.predicted import recent_fit, surfaces
 from wires import swinging
@@ -127,6 +127,27 @@ def test_the_verdict_and_the_three_answers(parameters, change, levels, words):
     status = status_of(Observer(), parameters, **change)
     assert " ".join(each.level for each in (status.result.verdict, *status.answers)) == levels
     assert words in " ".join(answer.reason for answer in status.answers)
+
+
+@pytest.mark.parametrize(
+    ("errors", "settled", "stop"),
+    [
+        ((0.02, 0.021), "Yes", "Yes"),
+        ((0.04, 0.02), "Not yet", "Not yet"),
+        ((0.98, 0.98), "Yes", "Read the verdict first"),
+    ],
+)
+def test_the_free_run_error_answers_for_a_model_with_memory(errors, settled, stop):
+    model, observer = model_of(rtid.Identifier("narx")), Observer()
+    for samples, error in zip((3000, 4000), errors, strict=True):
+        stream = dataclasses.replace(CLEAN.stream, samples=samples)
+        result = dataclasses.replace(
+            CLEAN, stream=stream, parameters={}, running_error=1e-4, free_run_error=error
+        )
+        result = model.family.judge(result)
+        status = observer.status(Progress(lambda result=result: result, lambda: model, lambda: model))
+    assert [answer.headline for answer in status.answers[1:]] == [settled, stop]
+    assert error_of(status) == errors[-1]
 
 
 @pytest.mark.parametrize(

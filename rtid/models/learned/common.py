@@ -59,15 +59,15 @@ class Baseline(NamedTuple):
 
 
 class Trial(NamedTuple):
-    trial_error: Array  # negative until it is known
     trial_stored: Array  # how many samples
 
 
 def free_run_error(engine: Engine) -> float | None:
     """Unknown while the snapshots have met only the last few samples of a longer run, as after training."""
-    (error,), (stored,) = state.read(engine, Trial)
-    enough = stored >= min(verdicts.FEWEST_TRIED, engine.counts().samples / 2)
-    return float(error) if error >= 0 and enough else None
+    stored = state.read(engine, Trial).trial_stored[0]
+    if engine.frozen or stored < min(verdicts.FEWEST_TRIED, engine.counts().samples / 2):
+        return None
+    return error if (error := engine.snapshot_error()) >= 0 else None
 
 
 def exported(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.io import loadmat
 from scipy.signal import lfilter
 
 import rtid
@@ -75,6 +76,13 @@ def test_spikes_gaps_and_separate_runs_do_not_count_against_a_model(model):
         dirty.new_run()
     assert dirty.result().free_run_error == pytest.approx(clean.result().free_run_error, rel=0.25)
     assert dirty.result().verdict.level == "good"
+
+
+def test_weights_that_have_moved_since_the_last_snapshot_are_tried_too(shared):
+    emps = loadmat(shared / "data/emps.mat")
+    roles = {"input": emps["vir"], "output": emps["qm"]}
+    identifier = learned(roles, seed=1)
+    assert identifier.result().free_run_error > 0.5 * true_error(identifier, roles) > 0.25
 
 
 def test_it_is_unknown_at_first_while_frozen_and_without_memory():
