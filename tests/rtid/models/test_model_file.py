@@ -11,7 +11,6 @@ import pytest
 import rtid
 from formats.make_models import BARE_INPUTS, bare_examples, examples, probe
 from rigs import INERTIAS, gimbal_roles, identified, kinds, simulated, values
-from rtid.models import model_file
 
 FORMATS = Path(__file__).parents[2] / "formats"
 EXPECTED = json.loads((FORMATS / "predictions-1.json").read_text())
@@ -24,7 +23,7 @@ def roles_of(name):
 
 def changed(tmp_path, name, change):
     content = json.loads((FORMATS / f"{name}-1.rtid").read_text("utf-8"))
-    content["continuation"]["arithmetic"] = model_file.ARITHMETIC  # so that its fields are read
+    content["continuation"]["arithmetic"] = 2  # whose fields are read, and which these ones match
     change(content)
     (tmp_path / "changed.rtid").write_text(json.dumps(content))
     return tmp_path / "changed.rtid"
