@@ -252,7 +252,7 @@ class OnlineModel:
                 settings = settings.without(["angles"])
             # A model that had seen no sample was stored without its defaults.
             earlier = family.earlier_defaults(content.continuation.arithmetic if content.continuation else 1)
-            settings = settings.with_options({**earlier, **{name: None for name in settings.given()}})
+            settings = settings.with_options({**earlier, **dict.fromkeys(settings.given())})
             if not content.continues:
                 settings, content = family.migrated(settings, content)
             model = cls(settings, content.channels)

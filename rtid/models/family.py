@@ -216,7 +216,7 @@ class Family(ABC):
 
     @classmethod
     def earlier_defaults(cls, arithmetic: int) -> Mapping[str, Any]:
-        """The options whose defaults were different then. A recording holds only the flags that were given."""
+        """The defaults that were different then. A recording holds only the flags that were given."""
         return {}
 
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:

@@ -36,7 +36,8 @@ def learning_error_line(result: ResultFields) -> str | None:
     if result.free_run_error is not None:
         return f"Free-run error {percent(result.free_run_error)}: {FREE_RUN}."
     if result.running_error is not None:
-        return f"Running error {percent(result.running_error)}: each sample predicted, then learned. Not a test score."
+        error = percent(result.running_error)
+        return f"Running error {error}: each sample predicted, then learned. Not a test score."
     return None
 
 

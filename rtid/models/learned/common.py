@@ -73,7 +73,7 @@ def free_run_error(engine: Engine) -> float | None:
 def exported(
     config: IdentifierConfig, model: KernelConfig, engine: Engine, without: str = TRIAL
 ) -> tuple[IdentifierConfig, state.State]:
-    """An export reports no free-run error. It runs `model`, which lacks the fields that start with `without`."""
+    """An export reports no free-run error. It runs `model`, whose fields never start with `without`."""
     fields = {name: each for name, each in state.dump(engine).items() if not name.startswith(without)}
     return replace(config, model=model), fields
 
