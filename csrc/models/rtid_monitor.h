@@ -8,10 +8,9 @@
  * of faster ones are correlated.
  *
  * An alarm is a change only if the model is known to fit the rig: it has predicted this run's motion, and
- * that has stayed within the training range; or
- * it vouches for its fit near the training data. Any other alarm is a mismatch, which a poor model
- * explains as well as a changed rig. So is one from noise: a change's errors follow the motion, and
- * change sign about as often as the predictions cross the mean. */
+ * that has stayed within the training range; or it vouches for its fit near the training data. Any other
+ * alarm is a mismatch, which a poor model explains as well as a changed rig. So is one from noise: a
+ * change's errors follow the motion, and change sign about as often as the predictions cross the mean. */
 #ifndef RTID_MONITOR_H
 #define RTID_MONITOR_H
 

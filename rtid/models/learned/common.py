@@ -22,13 +22,8 @@ Array = NDArray[Any]
 
 ROUNDING = 1e-6  # scaled units: what scaling there and back can move a sample by
 TRIAL = "trial"  # starts the name of each field of the snapshots
-OF_THE_LEARNER = (
-    "score",
-    "states",
-    "effects",
-    "inherited",
-    TRIAL,
-)  # running fields that are not of the samples
+# Running fields that are not of the samples.
+OF_THE_LEARNER = ("score", "states", "effects", "inherited", TRIAL)
 
 
 class Scaling(NamedTuple):
@@ -59,22 +54,22 @@ class Baseline(NamedTuple):
 
 
 class Trial(NamedTuple):
-    trial_error: Array  # negative until it is known
     trial_stored: Array  # how many samples
 
 
 def free_run_error(engine: Engine) -> float | None:
     """Unknown while the snapshots have met only the last few samples of a longer run, as after training."""
-    (error,), (stored,) = state.read(engine, Trial)
-    enough = stored >= min(verdicts.FEWEST_TRIED, engine.counts().samples / 2)
-    return float(error) if error >= 0 and enough else None
+    stored = state.read(engine, Trial).trial_stored[0]
+    if engine.frozen or stored < min(verdicts.FEWEST_TRIED, engine.counts().samples / 2):
+        return None
+    return error if (error := engine.snapshot_error()) >= 0 else None
 
 
-def without_trial(
-    config: IdentifierConfig, model: KernelConfig, engine: Engine
+def exported(
+    config: IdentifierConfig, model: KernelConfig, engine: Engine, without: str = TRIAL
 ) -> tuple[IdentifierConfig, state.State]:
-    """For an export, which reports no free-run error. `model` is the kernel that takes no snapshots."""
-    fields = {name: each for name, each in state.dump(engine).items() if not name.startswith(TRIAL)}
+    """An export reports no free-run error. It runs `model`, whose fields never start with `without`."""
+    fields = {name: each for name, each in state.dump(engine).items() if not name.startswith(without)}
     return replace(config, model=model), fields
 
 
