@@ -159,7 +159,7 @@ def own_view(data, entries):
     return [
         figure(max(each.error for each in entries)),
         percent(data.relative(middle.error)),
-        percent(getattr(middle.result, "free_run_error", None)),
+        percent(middle.result.free_run_error),
         middle.result.verdict.level,
     ]
 

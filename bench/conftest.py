@@ -10,7 +10,13 @@ RESULTS = []
 
 
 @pytest.fixture
-def race(benchmark, request):
+def record(request):
+    """Takes {name: nanoseconds}, for the summary."""
+    return lambda times: RESULTS.append((request.node.name.removeprefix("test_"), times))
+
+
+@pytest.fixture
+def race(benchmark, record):
     """Takes {name: (run, units of work per run)}. Returns each one's best nanoseconds per unit."""
 
     def run_race(contenders, rounds=15):
@@ -24,7 +30,7 @@ def race(benchmark, request):
 
         benchmark.pedantic(one_round, rounds=rounds)
         benchmark.extra_info["nanoseconds"] = best
-        RESULTS.append((request.node.name.removeprefix("test_"), best))
+        record(best)
         return best
 
     return run_race
