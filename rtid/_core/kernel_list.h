@@ -13,10 +13,11 @@
 #include "rtid_series.h"
 
 /* The models and learners, each of which has a function rtid_NAME_kind. */
-#define RTID_KINDS(X)                                                                                        \
-    X(physical)                                                                                              \
-    X(lagged) X(restoring) X(dynamic) X(network) X(series) X(anfis) X(tried_lagged) X(guarded_lagged)        \
-        X(tried_dynamic)
+/* clang-format off */
+#define RTID_KINDS(X) \
+    X(physical) X(lagged) X(restoring) X(dynamic) X(network) X(series) X(anfis) \
+    X(tried_lagged) X(guarded_lagged) X(tried_dynamic)
+/* clang-format on */
 
 /* X(result, name without its rtid_ prefix, parameters) */
 /* clang-format off */
