@@ -19,7 +19,7 @@ def test_mean_update(race):
     best = race(
         {
             "FANN": (partial(fann.update_many, *problem(SMALL, 20_000)), 20_000),
-            "state-space": (partial(model.update_many, **roles), 2000),
+            "state-space": (lambda: (model.new_run(), model.update_many(**roles)), 2000),
         }
     )
     assert model.result().free_run_error < 0.05

@@ -8,11 +8,11 @@
 #define BANK_LEAST_NOISE 1e-7f
 /* Below this pace, neighbouring samples tell the same, and each counts for less. */
 #define BANK_FULL_PACE 0.1f
-#define BANK_INTEGRATING_PACE 3.0f
+#define BANK_INTEGRATING_PACE 1.0f
 /* Q over the mean squared innovation. A network has none, so that it learns to run free. A linear model has
- * a little, for what it cannot express, and an integrator much, since its errors never fade. */
+ * a little, for what it cannot express, and so has an integrator, whose errors never fade. */
 #define BANK_LINEAR_STATE_NOISE 0.003f
-#define BANK_INTEGRATOR_NOISE 1.0f
+#define BANK_INTEGRATOR_NOISE 0.001f
 /* Keeps a loaded pace from being divided by. */
 #define BANK_LEAST_PACE 1e-6f
 

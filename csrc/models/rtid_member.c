@@ -45,9 +45,13 @@ RTID_API void rtid_member_place(rtid_member *member, const rtid_bank_config *con
     rtid_tracker_place(&member->replay, member->net.shape.states, count, arena);
 }
 
+RTID_API void rtid_member_reset(rtid_member *member) {
+    rtid_recurrent_priors(&member->net.shape, member->ekf.priors);
+    rtid_ekf_reset(&member->ekf);
+}
+
 static void member_begin(rtid_member *member, rtid_entry *entry, float prior_share) {
     const int count = member->ekf.weights;
-    rtid_recurrent_priors(&member->net.shape, member->ekf.priors);
     for (int i = 0; i < count; i++) member->ekf.priors[i] *= prior_share;
     rtid_ekf_reset(&member->ekf);
     rtid_recurrent_priors(&member->net.shape, member->ekf.priors);

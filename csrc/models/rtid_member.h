@@ -26,6 +26,8 @@ RTID_SIZE_32(rtid_member, 100);
 RTID_API void rtid_member_place(rtid_member *member, const rtid_bank_config *config, int form,
                                 rtid_arena *arena);
 
+RTID_API void rtid_member_reset(rtid_member *member);
+
 /* Starts from new weights, at the entry's pace. */
 RTID_API void rtid_member_restart(rtid_member *member, rtid_entry *entry, uint32_t seed);
 

@@ -6,7 +6,7 @@
 #define SCHOOL_PACE 1.5f
 #define SCHOOL_FASTEST 0.5f
 /* An integrator's pace is this over the shortest time scale of any channel. */
-#define SCHOOL_INTEGRATING_PACE 2.0f
+#define SCHOOL_INTEGRATING_PACE 1.0f
 /* By how many times a deviation must grow, or the pace move, for a restart. */
 #define SCHOOL_OUTGROWN 2.0f
 /* Samples for which the pace and the dead time may still change. */
@@ -46,8 +46,7 @@ static void school_wait(rtid_school *school, const rtid_bank *bank) {
 
 RTID_API void rtid_school_reset(rtid_school *school, const rtid_bank *bank) {
     rtid_excitation_reset(&school->excitation);
-    for (int i = 0; i < bank->config->forms; i++)
-        rtid_recurrent_priors(&school->members[i].net.shape, school->members[i].ekf.priors);
+    for (int i = 0; i < bank->config->forms; i++) rtid_member_reset(&school->members[i]);
     school_wait(school, bank);
 }
 

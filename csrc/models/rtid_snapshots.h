@@ -241,12 +241,12 @@ RTID_PRIVATE float rtid_snapshots_error(rtid_snapshots *all) {
                     *predicted = snapshots_step(all, run, row, i == 0);
         if (!predicted || i < all->stored / SNAPSHOT_LEAD_IN) continue;
         for (int o = 0; o < all->sizes.outputs; o++)
-            errors[o] += trial_square((row[o] - predicted[o]) * all->gains[o]);
+            errors[o] += rtid_trial_square((row[o] - predicted[o]) * all->gains[o]);
         count += 1.0f;
     }
     for (int o = 0; o < all->sizes.outputs; o++)
         worst = rtid_max(rtid_sqrt(errors[o] / rtid_max(count, 1.0f)), worst);
-    return rtid_min(worst, TRIAL_MOST_ERROR);
+    return rtid_min(worst, RTID_TRIAL_MOST_ERROR);
 }
 
 RTID_PRIVATE void rtid_snapshots_visit_state(rtid_snapshots *all, rtid_visitor *visitor) {

@@ -27,7 +27,8 @@ RTID_PRIVATE void rtid_strays_reset(rtid_strays *strays) {
 
 /* `error` is in the output's deviations, and `samples` counts those so far. Returns whether it strays. */
 RTID_PRIVATE int rtid_strays_check(rtid_strays *strays, float error, int samples) {
-    const float squared = trial_square(error), rate = 1.0f / (float)rtid_min_int(samples + 1, STRAYS_MEMORY);
+    const float squared = rtid_trial_square(error),
+                rate = 1.0f / (float)rtid_min_int(samples + 1, STRAYS_MEMORY);
     const int far = squared > STRAYS_FAR * STRAYS_FAR * strays->noise.variance;
     strays->run = far ? rtid_min_int((int)strays->run + 1, RTID_LONGEST_SPIKE + 1) : 0;
     const int stray = far && strays->run <= RTID_LONGEST_SPIKE;

@@ -27,7 +27,7 @@
 /* The average remembers one part in this many of the run. */
 #define TRIAL_FORGETTING 4.0f
 /* Deviations; a run that is further off has diverged, and by how much does not matter. */
-#define TRIAL_MOST_ERROR 5.0f
+#define RTID_TRIAL_MOST_ERROR 5.0f
 /* Deviations; smaller errors are rounding. */
 #define TRIAL_LEAST_ERROR 1e-6f
 /* A window with less of the output's variance is a rest, which any model predicts. */
@@ -61,8 +61,8 @@ RTID_PRIVATE void rtid_trial_reset(rtid_trial *trial) {
 }
 
 /* NaN counts as diverged. */
-RTID_INLINE float trial_square(float error) {
-    return rtid_square(rtid_max(rtid_min(rtid_abs(error), TRIAL_MOST_ERROR), TRIAL_LEAST_ERROR));
+RTID_INLINE float rtid_trial_square(float error) {
+    return rtid_square(rtid_max(rtid_min(rtid_abs(error), RTID_TRIAL_MOST_ERROR), TRIAL_LEAST_ERROR));
 }
 
 /* `gain` is one over the output's standard deviation. */
@@ -72,11 +72,11 @@ RTID_PRIVATE void rtid_trial_add(rtid_trial *trial, float target, float predicte
         rtid_clamp((target - trial->origin) * gain, -1.0f / TRIAL_LEAST_ERROR, 1.0f / TRIAL_LEAST_ERROR),
         TRIAL_LEAST_ERROR);
     trial->count += 1.0f, trial->sum += moved, trial->squares += moved * moved;
-    trial->errors += trial_square((target - predicted) * gain);
+    trial->errors += rtid_trial_square((target - predicted) * gain);
 }
 
 RTID_INLINE void rtid_trial_add_long(rtid_trial *trial, float target, float predicted, float gain) {
-    trial->long_count += 1.0f, trial->long_errors += trial_square((target - predicted) * gain);
+    trial->long_count += 1.0f, trial->long_errors += rtid_trial_square((target - predicted) * gain);
 }
 
 /* Ends the window and the long run, after `samples` samples in all. */
@@ -102,7 +102,7 @@ RTID_PRIVATE float rtid_trial_score(const rtid_trial *trial) {
 RTID_PRIVATE float rtid_trial_error(const rtid_trial *trial) {
     if (!(trial->weight > 0.0f)) return RTID_UNTRIED;
     const float windows = rtid_exp(trial->log_error) / rtid_clamp(trial->spread, TRIAL_QUIET, 1.0f);
-    return rtid_min(rtid_sqrt(rtid_max(windows, trial->long_error)), TRIAL_MOST_ERROR);
+    return rtid_min(rtid_sqrt(rtid_max(windows, trial->long_error)), RTID_TRIAL_MOST_ERROR);
 }
 
 RTID_PRIVATE void rtid_trial_visit_state(rtid_trial *trial, int role, rtid_visitor *visitor) {

@@ -53,6 +53,10 @@ def write(kernel: Stateful, *views: NamedTuple) -> None:
     kernel._restore(changed(kernel._dump(), *views))
 
 
+def copy_lasting(source: Stateful, target: Stateful) -> None:
+    target._restore(source._dump(lasting_only=True), lasting_only=True)
+
+
 def write_lasting(kernel: Stateful, *views: NamedTuple) -> None:
     """The same for lasting fields, without the cost of the others."""
     kernel._restore(changed(kernel._dump(lasting_only=True), *views), lasting_only=True)

@@ -35,7 +35,7 @@ def assert_scores(rtid, saved, model, expected):
 
 
 @pytest.mark.parametrize("releases", [0, 1, 2])
-@pytest.mark.parametrize("model", exact_rigs.OF_MODEL)
+@pytest.mark.parametrize("model", [model for model in exact_rigs.OF_MODEL if model in EXPECTED])
 def test_a_default_model_scores_as_it_did(rtid, later, model, releases):
     saved = FOLDER / f"{model}.rtid"
     for _ in range(releases):

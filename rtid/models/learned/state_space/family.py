@@ -1,19 +1,21 @@
 """The family of `state-space`."""
 
+import dataclasses
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from rtid import checks, limits
-from rtid._core.constants import DYNAMIC_LAGS, SCHOOL_TAPE, STATE_SPACE_SETTLING
+from rtid._core.constants import DYNAMIC_LAGS, SCHOOL_TAPE, STATE_SPACE_SETTLING, TRIAL_MOST_ERROR
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
-from rtid.kernels.config import Packed
+from rtid.kernels.config import IdentifierConfig, Packed
 from rtid.models.family import Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.lagged import Narx
-from rtid.models.learned.state_space import bank, modes, rehearsal
+from rtid.models.learned.state_space import bank, modes, rehearsal, tape
 from rtid.models.offline import BankFunction, Examples, Goal, Solution, Trainable
 from rtid.models.options import Settings
 from rtid.results import Caution, Result, Verdict, verdicts
@@ -58,10 +60,17 @@ class StateSpace(Trainable):
     def findings(self, engine: Engine, names: Names) -> Findings:
         if not bank.read(engine).shares.any():
             return common.nothing_learned(engine)
-        errors = state.read(engine, rehearsal.Errors).free_run_errors
-        error = float(errors.max()) if errors.min() >= 0 else None
-        warnings = tuple(self._drift(engine, error)) if error and not engine.frozen else ()
-        return Findings(warnings=warnings, free_run_error=error, modes=modes.modes(engine, self._forms))
+        rows, errors = tape.read(engine), state.read(engine, rehearsal.Errors).free_run_errors
+        found = Findings(modes=modes.modes(engine, self._forms, rows.channels))
+        if engine.frozen or errors.min() < 0:
+            return found
+        # The weights have moved on since their last snapshot, and might have turned unstable.
+        present = tape.present_error(engine, self._engine(self.config().without_learning()), rows)
+        error = max(float(errors.max()), min(present, TRIAL_MOST_ERROR))
+        return dataclasses.replace(found, warnings=tuple(self._drift(engine, error)), free_run_error=error)
+
+    def _engine(self, config: IdentifierConfig) -> Engine:
+        return Engine(Packed(config), (self.targets + self.features,), limits.MODEL_BYTES)
 
     def _drift(self, engine: Engine, error: float) -> Iterator[Caution]:
         """The trial's longest run is the tape. A drift grows beyond that, in proportion to the time."""
@@ -104,8 +113,7 @@ class StateSpace(Trainable):
         return replace(settings, states=1, linear=True)
 
     def bank_function(self, examples: Examples) -> BankFunction:
-        config, widths = Packed(self.config()), (self.targets + self.features,)
-        return rehearsal.Rehearsal(lambda: Engine(config, widths, limits.MODEL_BYTES), self._forms, examples)
+        return rehearsal.Rehearsal(partial(self._engine, self.config()), self._forms, examples)
 
     def install(self, engine: Engine, passed: Engine, examples: Examples, solution: Solution) -> None:
         state.restore(engine, solution.start)

@@ -5,12 +5,11 @@ output, makes a peak in the response, and has rung for several cycles.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from rtid._core.constants import SCHOOL_TAPE
-from rtid.kernels import Engine, state
+from rtid.kernels import Engine
 from rtid.models.learned.state_space import bank
 from rtid.models.learned.state_space.bank import Array, Entry, Form
 from rtid.results import Mode
@@ -22,11 +21,6 @@ MOST_DAMPING = 0.45  # with more, a peak is under a quarter above its surroundin
 PEAK = 1.1  # by which the response must rise above both flanks
 FLANK = 2.5  # how far off those are, in damping ratios of the frequency
 FEWEST_CYCLES = 5  # on the tape
-
-
-class Tape(NamedTuple):
-    tape: Array
-    tape_counts: Array  # where the next row goes, and how many there are
 
 
 class Modal:
@@ -46,7 +40,8 @@ class Modal:
         return np.asarray(motion @ self._driven[part] + (self._through if pair is None else 0))
 
 
-def modes(engine: Engine, forms: Sequence[Form]) -> tuple[Mode, ...]:
+def modes(engine: Engine, forms: Sequence[Form], channels: Array) -> tuple[Mode, ...]:
+    """`channels` are the samples on the tape."""
     held = bank.read(engine)
     tried = [
         each
@@ -59,7 +54,7 @@ def modes(engine: Engine, forms: Sequence[Form]) -> tuple[Mode, ...]:
     with np.errstate(all="ignore"):  # a loaded file may hold any weights
         try:
             modal = Modal(best, held.weights[best.place])
-            found = sorted(_resonances(modal, _least_shares(best, held), _inputs(engine, best)))
+            found = sorted(_resonances(modal, _least_shares(best, held), _scaled_inputs(channels, best)))
         except np.linalg.LinAlgError:
             return ()
     return tuple(Mode("resonance", angle * engine.rate / (2 * np.pi), damping) for angle, damping in found)
@@ -73,14 +68,11 @@ def _least_shares(entry: Entry, held: bank.Entries) -> Array:
     return np.where(entry.errors < WORST_ERROR, least, np.inf)
 
 
-def _inputs(engine: Engine, entry: Entry) -> Array:
-    """The scaled ones on the tape. Without a tape, they are impulses, which favour no frequency."""
-    tape, (following, count) = state.read(engine, Tape)
-    outputs, inputs = entry.form.outputs, entry.form.inputs
-    if count < 2:
-        return np.eye(SCHOOL_TAPE, inputs, -SCHOOL_TAPE // 2)
-    rows = tape.reshape(SCHOOL_TAPE, -1).take(np.arange(following - count, following), axis=0, mode="wrap")
-    return np.asarray((rows[:, : outputs + inputs].astype(np.float64) / entry.scale)[:, outputs:])
+def _scaled_inputs(channels: Array, entry: Entry) -> Array:
+    """Without any samples, they are impulses, which favour no frequency."""
+    if len(channels) < 2:
+        return np.eye(SCHOOL_TAPE, entry.form.inputs, -SCHOOL_TAPE // 2)
+    return np.asarray((channels / entry.scale)[:, entry.form.outputs :])
 
 
 def _resonances(modal: Modal, least: Array, inputs: Array) -> Iterator[tuple[float, float]]:
