@@ -9,6 +9,9 @@ RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_iden
     identifier->started = 0;
     rtid_clock_place(&identifier->clock, &config->clock, arena);
     identifier->scores = RTID_TAKE(arena, rtid_score, config->outputs);
+    rtid_watch *watches = RTID_TAKE(arena, rtid_watch, config->unwatched ? 0 : config->outputs);
+    for (int i = 0; identifier->scores && i < config->outputs; i++)
+        identifier->scores[i].watch = config->unwatched ? NULL : &watches[i];
     identifier->model = identifier->kind->place(config->model, arena);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     int outputs;
     const rtid_model_kind *(*kind)(void);
     const void *model; /* the kind's own configuration, which must outlive the identifier */
+    int unwatched;     /* it detects no change, and takes no memory for that */
 } rtid_identifier_config;
 
 struct rtid_identifier {

@@ -10,6 +10,9 @@
 #define STATE_SPACE_HEALTHY_FLOOR 0.03f
 /* Time scales for which the states remember motion outside the training range. */
 #define STATE_SPACE_UNFAMILIAR 16.0f
+/* A model vouches for its fit below this free-run error, for inputs within so many times its own speed. */
+#define STATE_SPACE_VOUCHED 0.1f
+#define STATE_SPACE_ALIKE 2.0f
 
 typedef struct {
     rtid_bank bank;
@@ -18,13 +21,15 @@ typedef struct {
     rtid_stuck stuck;
     rtid_tape recent;
     float *sample, *predicted, *linear;
+    rtid_variogram *heard;   /* of each input, since it was frozen */
+    float *speeds;           /* of each input in training: its step over its deviation, squared */
     float *low, *high;       /* of each channel, in training */
     float *mean, *deviation; /* of each output */
     float *errors;           /* each output's free-run error, or RTID_UNTRIED */
     float unfamiliar;        /* time scales until change detection goes on */
     int32_t was_frozen;
 } rtid_state_space;
-RTID_SIZE_32(rtid_state_space, 284);
+RTID_SIZE_32(rtid_state_space, 292);
 
 RTID_INLINE int state_space_learns(const rtid_state_space *model) {
     return !RTID_PREDICT_ONLY && model->learns;
@@ -43,6 +48,8 @@ static void *state_space_place(const void *configuration, rtid_arena *arena) {
     model->sample = rtid_take_floats(arena, channels);
     model->predicted = rtid_take_floats(arena, outputs);
     model->linear = rtid_take_floats(arena, outputs);
+    model->heard = RTID_TAKE(arena, rtid_variogram, config->bank.inputs);
+    model->speeds = rtid_take_floats(arena, config->bank.inputs);
     model->low = rtid_take_floats(arena, channels);
     model->high = rtid_take_floats(arena, channels);
     model->mean = rtid_take_floats(arena, outputs);
@@ -75,6 +82,8 @@ static int state_space_learn(rtid_identifier *identifier, rtid_state_space *mode
         model->low[c] = rtid_min(model->low[c], excitation->low[c]);
         model->high[c] = rtid_max(model->high[c], excitation->high[c]);
     }
+    for (int i = 0; i < excitation->inputs; i++)
+        model->speeds[i] = rtid_variogram_speed(&excitation->variograms[excitation->outputs + i]);
     for (int o = 0; o < identifier->outputs; o++) {
         const rtid_outcome outcome = {model->sample[o], model->predicted[o], 0.0f, 0.0f, 0, 0};
         model->mean[o] = excitation->variograms[o].origin + excitation->variograms[o].mean;
@@ -86,8 +95,22 @@ static int state_space_learn(rtid_identifier *identifier, rtid_state_space *mode
     return 1;
 }
 
+/* Whether the inputs move about as fast as in training. Other frequencies are outside its range too. */
+static int state_space_is_alike(rtid_state_space *model, int outputs) {
+    const float most = STATE_SPACE_ALIKE * STATE_SPACE_ALIKE;
+    int alike = 1;
+    for (int i = 0; i < model->bank.config->inputs; i++) {
+        rtid_variogram_add(&model->heard[i], &model->recent, rtid_tape_newest(&model->recent), 1,
+                           outputs + i);
+        const float speed = rtid_variogram_speed(&model->heard[i]);
+        alike &= speed <= most * model->speeds[i] && model->speeds[i] <= most * speed;
+    }
+    return alike;
+}
+
 /* The predicted outputs count for the range, since the measured ones may have left it by a change. */
 static void state_space_score(rtid_identifier *identifier, rtid_state_space *model) {
+    const int alike = state_space_is_alike(model, identifier->outputs);
     int outside = 0;
     for (int c = 0; c < model->recent.channels; c++) {
         const float value = c < identifier->outputs ? model->predicted[c] : model->sample[c];
@@ -100,6 +123,7 @@ static void state_space_score(rtid_identifier *identifier, rtid_state_space *mod
                                       model->linear[o], model->mean[o],
                                       outside,          model->unfamiliar == 0.0f};
         rtid_score_add(&identifier->scores[o], &outcome);
+        rtid_score_vouch(&identifier->scores[o], alike && model->errors[o] < STATE_SPACE_VOUCHED);
         rtid_identifier_watch(identifier, o, &outcome, (float)identifier->clock.rate);
     }
 }
@@ -179,6 +203,7 @@ static void state_space_tick(rtid_identifier *identifier) {
 /* An integrator's error grows without bound on a healthy rig too, so it can show no change. */
 static void state_space_freeze(rtid_identifier *identifier) {
     const rtid_state_space *model = (const rtid_state_space *)identifier->model;
+    for (int i = 0; i < model->bank.config->inputs; i++) rtid_variogram_reset(&model->heard[i]);
     for (int o = 0; o < identifier->outputs; o++) {
         int watched = model->errors[o] >= 0.0f;
         for (int i = 0; i <= model->bank.config->forms; i++)
@@ -199,9 +224,12 @@ static void state_space_visit_state(rtid_identifier *identifier, rtid_visitor *v
     rtid_visit_floats(visitor, "mean", RTID_LASTING, model->mean, identifier->outputs);
     rtid_visit_floats(visitor, "deviation", RTID_LASTING, model->deviation, identifier->outputs);
     rtid_visit_floats(visitor, "free_run_errors", RTID_LASTING, model->errors, identifier->outputs);
+    rtid_visit_floats(visitor, "input_speeds", RTID_LASTING, model->speeds, model->bank.config->inputs);
     if (state_space_learns(model)) rtid_school_visit_state(&model->school, &model->bank, visitor);
     rtid_stuck_visit_state(&model->stuck, visitor);
     rtid_tape_visit_state(&model->recent, "recent", "recent_counts", RTID_RUNNING, visitor);
+    for (int i = 0; i < model->bank.config->inputs; i++)
+        rtid_variogram_visit_state(&model->heard[i], "heard", RTID_RUNNING, visitor);
     rtid_visit_floats(visitor, "unfamiliar", RTID_RUNNING, &model->unfamiliar, 1);
     rtid_visit_int(visitor, "was_frozen", RTID_RUNNING, &model->was_frozen, 0, 1);
 }

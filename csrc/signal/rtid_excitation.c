@@ -151,7 +151,8 @@ RTID_API void rtid_excitation_visit_state(rtid_excitation *excitation, rtid_visi
     float *rows[] = {excitation->low, excitation->high, excitation->good, excitation->smoothed,
                      excitation->anchor};
     rtid_tape_visit_state(&excitation->tape, "tape", "tape_counts", RTID_LEARNED, visitor);
-    for (int i = 0; i < channels; i++) rtid_variogram_visit_state(&excitation->variograms[i], visitor);
+    for (int i = 0; i < channels; i++)
+        rtid_variogram_visit_state(&excitation->variograms[i], "variogram", RTID_LEARNED, visitor);
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
         rtid_visit_floats(visitor, "excitation", RTID_RUNNING, rows[i], channels);
     rtid_visit_floats(visitor, "excitation", RTID_RUNNING, excitation->spans, excitation->inputs);

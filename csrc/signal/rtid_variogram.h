@@ -64,6 +64,11 @@ RTID_INLINE float rtid_variogram_scale(const rtid_variogram *variogram) {
     return rtid_max(rtid_sqrt(variogram->recent), rtid_variogram_deviation(variogram));
 }
 
+/* The mean squared step, over the variance. */
+RTID_INLINE float rtid_variogram_speed(const rtid_variogram *variogram) {
+    return rtid_min(variogram->means[0] / rtid_max(variogram->variance, RTID_TINY_SQUARED), RTID_HUGE);
+}
+
 RTID_INLINE float variogram_log(const rtid_variogram *variogram, int i) {
     return rtid_log(rtid_max(variogram->means[i], RTID_TINY_SQUARED));
 }
@@ -89,13 +94,14 @@ RTID_PRIVATE float rtid_variogram_motion(const rtid_variogram *variogram, float 
     return rtid_exp(0.5f * (below + share * (variogram_log(variogram, i + 1) - below)));
 }
 
-RTID_PRIVATE void rtid_variogram_visit_state(rtid_variogram *variogram, rtid_visitor *visitor) {
-    rtid_visit_floats(visitor, "variogram", RTID_LEARNED, &variogram->origin, 1);
-    rtid_visit_floats(visitor, "variogram", RTID_LEARNED, &variogram->mean, 1);
-    rtid_visit_floats(visitor, "variogram", RTID_LEARNED, &variogram->variance, 1);
-    rtid_visit_floats(visitor, "variogram", RTID_LEARNED, &variogram->recent, 1);
-    rtid_visit_floats(visitor, "variogram", RTID_LEARNED, variogram->means, RTID_VARIOGRAM_LAGS);
-    rtid_visit_floats(visitor, "variogram", RTID_LEARNED, variogram->counts, RTID_VARIOGRAM_LAGS + 1);
+RTID_PRIVATE void rtid_variogram_visit_state(rtid_variogram *variogram, const char *name, int role,
+                                             rtid_visitor *visitor) {
+    rtid_visit_floats(visitor, name, role, &variogram->origin, 1);
+    rtid_visit_floats(visitor, name, role, &variogram->mean, 1);
+    rtid_visit_floats(visitor, name, role, &variogram->variance, 1);
+    rtid_visit_floats(visitor, name, role, &variogram->recent, 1);
+    rtid_visit_floats(visitor, name, role, variogram->means, RTID_VARIOGRAM_LAGS);
+    rtid_visit_floats(visitor, name, role, variogram->counts, RTID_VARIOGRAM_LAGS + 1);
 }
 
 #endif

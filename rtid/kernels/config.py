@@ -125,3 +125,4 @@ class IdentifierConfig(KernelConfig):
     clock: ClockConfig
     outputs: int
     model: KernelConfig
+    unwatched: bool = False

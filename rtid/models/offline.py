@@ -133,7 +133,7 @@ class RuleFunction(LinearFunction):
     def premise_jacobian(self, features: Floats) -> Floats: ...
 
 
-class Network(NamedTuple):
+class BankNetwork(NamedTuple):
     """One of a bank's. The slices are of the bank's weights."""
 
     entry: int
@@ -155,11 +155,11 @@ class BankFunction(ABC):
         """Returns its weights."""
 
     @abstractmethod
-    def networks(self) -> list[Network]: ...
+    def networks(self) -> list[BankNetwork]: ...
 
     @abstractmethod
     def run(
-        self, network: Network, weights: Doubles, derive: bool = False
+        self, network: BankNetwork, weights: Doubles, derive: bool = False
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Blocks of rows, with their free-run predictions and the derivatives: (rows, outputs, weights)."""
 

@@ -1,7 +1,7 @@
 """A saved model as the exporter sees it, and what it answers on the host."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from rtid.validation import Validator
 # A script has a row for each call: one of these, its time or count, and then the channels.
 UPDATE, UPDATE_AT, SKIP, NEW_RUN = range(4)
 Script = NDArray[np.float64]
+WATCH_FIELDS = ("score_alarmed", "score_vouched", "score_signs", "score_watch")
 
 
 class _LastRow(NamedTuple):
@@ -68,8 +69,9 @@ class Subject:
         twin = self._identifier()
         family, settings = twin.family, twin.settings
         self.kernel = "identifier"
-        self.config, exported = family.exported(twin.engine)
-        self.state = dict(exported)
+        config, exported = family.exported(twin.engine)
+        self.config = replace(config, unwatched=True)  # an export reports no event
+        self.state = {name: each for name, each in exported.items() if name not in WATCH_FIELDS}
         self.title = f"{settings.model} ({settings.learner})" if settings.learner else settings.model
         self.title += " --plain" * settings.plain
         self.channels = [(role, name) for role, group in twin.names().items() for name in group]

@@ -37,6 +37,7 @@ class Fit:
     error: float  # Judge.error: the relative RMS error of whole free runs, on the held-out rows
     stage: int
     cut_short: bool = False
+    fragile: bool = False  # a search has found that slightly other inputs make it diverge
     start: State = field(default_factory=dict)  # what an online pass has left, if it began with one
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtid.models.offline import BankFunction, Doubles, Examples, Floats, Network
+from rtid.models.offline import BankFunction, BankNetwork, Doubles, Examples, Floats
 from rtid_host.train.descent import Allowance, descend
 from rtid_host.train.levenberg import NEAR, levenberg_marquardt
 from rtid_host.train.objectives import Errors, mean_square
@@ -22,7 +22,9 @@ LEAST_SHARE = 0.1  # of the best network's, below which one is left out of the b
 class HiddenRun:
     """One network's error in whole free runs. Its variables are each weight's move, in prior deviations."""
 
-    def __init__(self, bank: BankFunction, network: Network, weights: Doubles, examples: Examples) -> None:
+    def __init__(
+        self, bank: BankFunction, network: BankNetwork, weights: Doubles, examples: Examples
+    ) -> None:
         self._bank, self._network, self._start, self._examples = bank, network, weights, examples
         self._free = np.flatnonzero(network.priors)
         self._deviations = np.sqrt(network.priors[self._free])
@@ -51,7 +53,7 @@ class HiddenRun:
             yield scaled, (self._examples.targets[rows] - predicted)[taught].ravel()
 
 
-class Standing(NamedTuple):
+class Showing(NamedTuple):
     """How one network does on each output."""
 
     squares: Doubles  # the mean of the taught rows or of the held-out ones, whichever is worse
@@ -62,13 +64,13 @@ def refine(
     bank: BankFunction, weights: Doubles, examples: Examples, epochs: int, allowance: Allowance
 ) -> tuple[Doubles, bool]:
     """Returns the weights, and whether the best network had time to finish. It goes first."""
-    standings = [(each, _standing(bank, each, weights, examples)) for each in bank.networks()]
-    least = np.min([standing.squares for _, standing in standings], axis=0)
-    standings.sort(key=lambda pair: (pair[1].squares / least).prod())
-    hopeful = [pair for pair in standings if (pair[1].squares <= HOPELESS**2 * least).any()]
+    showings = [(each, _showing(bank, each, weights, examples)) for each in bank.networks()]
+    least = np.min([showing.squares for _, showing in showings], axis=0)
+    showings.sort(key=lambda pair: (pair[1].squares / least).prod())
+    hopeful = [pair for pair in showings if (pair[1].squares <= HOPELESS**2 * least).any()]
     finished = []
-    for network, standing in hopeful:
-        run, correlation = HiddenRun(bank, network, weights, examples), standing.correlation.mean()
+    for network, showing in hopeful:
+        run, correlation = HiddenRun(bank, network, weights, examples), showing.correlation.mean()
         # Correlated residuals count as fewer, so the prior counts for more.
         steps = levenberg_marquardt(run, run.unmoved, NEAR, (1 + correlation) / (1 - correlation))
         best = descend(steps, epochs, PATIENCE, allowance.share(1 if network is hopeful[-1][0] else TURN))
@@ -83,7 +85,7 @@ def blended(bank: BankFunction, weights: Doubles, examples: Examples) -> Doubles
     The floor is the white part of the best network's residuals.
     """
     networks, weights = bank.networks(), weights.copy()
-    squares, correlations = np.stack([_standing(bank, each, weights, examples) for each in networks], axis=1)
+    squares, correlations = np.stack([_showing(bank, each, weights, examples) for each in networks], axis=1)
     best = squares.argmin(axis=0), np.arange(squares.shape[1])
     floor = FLOOR * squares[best] * (1 - correlations[best])
     shares = ((squares[best] - floor) / (squares - floor)) ** 2
@@ -93,10 +95,10 @@ def blended(bank: BankFunction, weights: Doubles, examples: Examples) -> Doubles
     return weights
 
 
-def _standing(bank: BankFunction, network: Network, weights: Doubles, examples: Examples) -> Standing:
+def _showing(bank: BankFunction, network: BankNetwork, weights: Doubles, examples: Examples) -> Showing:
     run = HiddenRun(bank, network, weights, examples)
     residuals = run.residuals(run.unmoved).astype(np.float64)
     taught, held = residuals[examples.taught], residuals[examples.held]
     squares = np.maximum(np.maximum((taught**2).mean(axis=0), (held**2).mean(axis=0)), LEAST_SQUARE)
     correlation = (taught[1:] * taught[:-1]).sum(axis=0) / np.maximum((taught**2).sum(axis=0), LEAST_SQUARE)
-    return Standing(network.handicap * squares, np.clip(correlation, 0, MOST_CORRELATION))
+    return Showing(network.handicap * squares, np.clip(correlation, 0, MOST_CORRELATION))

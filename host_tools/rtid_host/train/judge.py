@@ -5,6 +5,7 @@ held-out rows. Short stretches would hide a drift or a slow instability.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,10 @@ from rtid_host.train.free_run import NeuronRun
 from rtid_host.train.objectives import mean_square
 
 USUAL_WIDTH = 2.0  # of a scaled channel's range
+STRESSES = (
+    1.25,
+    -1.1,
+)  # times the inputs, about their middle: about what another run of the same test brings
 
 
 class Judge:
@@ -52,6 +57,22 @@ class Judge:
         residuals = examples.targets - predicted
         scores = [(rows, relative(mean_square(residuals[rows]), spread)) for rows, spread in choices]
         return max(scores, key=lambda score: score[1])
+
+
+def is_fragile(candidate: Candidate, examples: Examples, weights: Doubles) -> bool:
+    """Whether it diverges under other inputs. Only lagged outputs can: the other models' states are bounded."""
+    if candidate.family.goal is not Goal.LAGGED_RUN:
+        return False
+    function, runs = candidate.family.function(), _lagged_runs(examples)
+    most = max(FAR, 2 * float(np.abs(examples.targets[examples.usable]).max()))
+    for stress in STRESSES:
+        features = examples.features.copy()
+        features[:, examples.inputs.start :] *= stress
+        if not (
+            np.abs(_run_lagged(function, replace(examples, features=features), runs, weights)) < most
+        ).all():
+            return True
+    return False
 
 
 def relative(mean_square: float, spread: float) -> float:

@@ -20,6 +20,7 @@ class Ranked:
     weights: int
     error: float | None  # held out, over the targets' standard deviation
     converged: bool
+    stable: bool = True  # also under slightly other inputs; a search puts the others last
 
 
 @dataclass(frozen=True)

@@ -195,4 +195,4 @@ def _search(
 def _ranked(fit: Fit) -> Ranked:
     error = fit.error if np.isfinite(fit.error) else None
     size = fit.candidate.size if fit.start else len(fit.weights)
-    return Ranked(fit.candidate.flags, size, error, fit.stage == DONE and not fit.cut_short)
+    return Ranked(fit.candidate.flags, size, error, fit.stage == DONE and not fit.cut_short, not fit.fragile)

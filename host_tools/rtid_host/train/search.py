@@ -10,13 +10,14 @@ import joblib
 import msgspec
 
 from rtid import InputError, models
-from rtid.models.offline import Examples
+from rtid.models.offline import Examples, Goal
 from rtid.models.options import Settings
 from rtid_host.run.stopping import Interrupted
 from rtid_host.train import fitting
 from rtid_host.train.candidate import Candidate, Effort, candidate
 from rtid_host.train.descent import Allowance
 from rtid_host.train.fitting import DONE, FITTING, REFINING, Fit
+from rtid_host.train.judge import is_fragile
 from rtid_host.train.threads import one_blas_thread
 
 LAGS = (2, 3, 5, 8, 12, 20)
@@ -39,7 +40,7 @@ CONNECTING = 10  # seconds
 
 def candidates(asked: Settings) -> list[Candidate]:
     """What the user has set stays as it is. Hidden states come first, and then the cheapest."""
-    if asked.model == models.HIDDEN_STATES:
+    if (family := models.trainable(asked)) and family.goal is Goal.HIDDEN_RUN:
         return _orders(asked)
     unset = asked.given().keys() <= {"rate", "seed"}
     if unset and models.family_type(asked).has_memory:
@@ -99,7 +100,7 @@ def search(
             )
             for index, fit in parallel(jobs):
                 latest[index] = fit
-                if index not in best or fit.error <= best[index].error:
+                if index not in best or _rank(fit) <= _rank(best[index]):
                     best[index] = fit
                 tell(_ranked(best))
 
@@ -114,7 +115,7 @@ def search(
         try_the_untried()
         leaders = LEADERS
         while allowance.left:
-            order = sorted(best, key=lambda index: best[index].error)
+            order = sorted(best, key=lambda index: _rank(best[index]))
             chosen = [index for index in order[: 2 * LEADERS] if latest[index].stage != DONE]
             if not (chosen := chosen[: max(leaders, workers)]):
                 if len(best) == len(field):
@@ -134,8 +135,12 @@ def search(
     return _ranked(best)
 
 
+def _rank(fit: Fit) -> tuple[bool, float]:
+    return fit.fragile, fit.error
+
+
 def _ranked(fits: dict[int, Fit]) -> list[Fit]:
-    return [fits[index] for index in sorted(fits, key=lambda index: (fits[index].error, index))]
+    return [fits[index] for index in sorted(fits, key=lambda index: (_rank(fits[index]), index))]
 
 
 def _hurried(fit: Fit) -> Fit:
@@ -153,8 +158,10 @@ def _turn(
 ) -> tuple[int, Fit]:
     allowance = Allowance(monotonic() + seconds, stopped)
     if isinstance(state, Candidate):
-        return index, fitting.begin(state, examples, effort, allowance)
-    return index, fitting.advance(state, examples, effort, allowance)
+        fit = fitting.begin(state, examples, effort, allowance)
+    else:
+        fit = fitting.advance(state, examples, effort, allowance)
+    return index, replace(fit, fragile=is_fragile(fit.candidate, examples, fit.weights))
 
 
 @contextmanager

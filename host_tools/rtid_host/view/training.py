@@ -42,7 +42,7 @@ def show(training: Training, as_json: bool) -> None:
             table.add_row(
                 each.flags,
                 f"{each.weights:,}",
-                percent(each.error),
+                percent(each.error) + ", unstable" * (not each.stable),
                 "yes" if each.converged else "no",
             )
         console.print(table)

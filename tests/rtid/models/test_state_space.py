@@ -197,6 +197,16 @@ def test_it_notices_a_change(spring):
     events = validated(spring, UNSEEN | {"output": hardening(weaker)})[0].events
     assert [(each.kind, 1 < each.time < 1.9) for each in events] == [("change", True)]
     assert not validated(spring, UNSEEN)[0].events
+    assert (
+        "changed"
+        in validated(spring, UNSEEN | {"output": hardening(0.7 * UNSEEN["input"])})[0].verdict.summary
+    )
+
+
+@pytest.mark.parametrize(("size", "band"), [(4, 0.15), (1.5, 0.01), (0.8, 0.9)])
+def test_other_motion_is_no_change(spring, size, band):
+    result = validated(spring, run_of(hardening, size * coloured(6000, band, seed=2)))[0]
+    assert "change" not in kinds(result.events)
 
 
 def test_the_stored_weights_are_those_of_the_documented_equations(tmp_path):

@@ -98,7 +98,7 @@ class Entries(NamedTuple):
     entry_errors: Array  # of a free run; negative until they are known
 
 
-class Entry(NamedTuple):
+class BankEntry(NamedTuple):
     form: Form
     place: slice  # among the weights of all
     pace: float
@@ -107,12 +107,12 @@ class Entry(NamedTuple):
     errors: Array
 
 
-def entries(of: Sequence[Form], held: Entries) -> dict[int, Entry]:
+def entries(of: Sequence[Form], held: Entries) -> dict[int, BankEntry]:
     """Those that have started to learn, by their index."""
     starts = np.cumsum([0, *(each.weights for each in of)]).tolist()
     scales, errors = (values.reshape(len(starts), -1) for values in (held.scale, held.entry_errors))
     return {
-        at: Entry(
+        at: BankEntry(
             form,
             slice(starts[at], starts[at] + form.weights),
             float(held.pace[at]),

@@ -24,7 +24,7 @@ FEWEST_TIME_SCALES = 16  # in a run that shows a model's whole error
 HARMLESS_DRIFT = 0.25  # a relative error, over the length of the whole test
 
 
-class Trial(NamedTuple):
+class Trials(NamedTuple):
     trial: bank.Array
     excited_samples: bank.Array
 
@@ -60,7 +60,7 @@ class StateSpace(Trainable):
     def findings(self, engine: Engine, names: Names) -> Findings:
         if not bank.read(engine).shares.any():
             return common.nothing_learned(engine)
-        rows, errors = tape.read(engine), state.read(engine, rehearsal.Errors).free_run_errors
+        rows, errors = tape.read(engine), state.read(engine, rehearsal.FreeRunErrors).free_run_errors
         found = Findings(modes=modes.modes(engine, self._forms, rows.channels))
         if engine.frozen or errors.min() < 0:
             return found
@@ -74,7 +74,7 @@ class StateSpace(Trainable):
 
     def _drift(self, engine: Engine, error: float) -> Iterator[Caution]:
         """The trial's longest run is the tape. A drift grows beyond that, in proportion to the time."""
-        held, (trial, (samples,)) = bank.read(engine), state.read(engine, Trial)
+        held, (trial, (samples,)) = bank.read(engine), state.read(engine, Trials)
         shares = held.shares.reshape(len(held.pace), -1)
         integrates = any(
             each.form.integrating and shares[at].any() for at, each in bank.entries(self._forms, held).items()

@@ -11,7 +11,7 @@ import numpy as np
 from rtid._core.constants import SCHOOL_TAPE
 from rtid.kernels import Engine
 from rtid.models.learned.state_space import bank
-from rtid.models.learned.state_space.bank import Array, Entry, Form
+from rtid.models.learned.state_space.bank import Array, BankEntry, Form
 from rtid.results import Mode
 
 WORST_ERROR = 0.5  # of a linear model whose poles are still the rig's
@@ -26,7 +26,7 @@ FEWEST_CYCLES = 5  # on the tape
 class Modal:
     """A linear entry as a sum over its poles. Angles are in radians a sample."""
 
-    def __init__(self, entry: Entry, weights: Array) -> None:
+    def __init__(self, entry: BankEntry, weights: Array) -> None:
         states, inputs = entry.form.states, slice(entry.form.states, entry.form.direct - 1)
         matrix = weights.astype(np.float64).reshape(entry.form.direct, -1).T
         self.poles, shapes = np.linalg.eig(np.eye(states) + entry.pace * matrix[:states, :states])
@@ -60,7 +60,7 @@ def modes(engine: Engine, forms: Sequence[Form], channels: Array) -> tuple[Mode,
     return tuple(Mode("resonance", angle * engine.rate / (2 * np.pi), damping) for angle, damping in found)
 
 
-def _least_shares(entry: Entry, held: bank.Entries) -> Array:
+def _least_shares(entry: BankEntry, held: bank.Entries) -> Array:
     """Of each output. A mode must also outweigh the distortion: what only another entry explains."""
     errors = held.entry_errors.reshape(len(held.pace), -1)
     distortion = np.sqrt(entry.errors**2 - np.where(errors >= 0, errors, np.inf).min(axis=0) ** 2)
@@ -68,7 +68,7 @@ def _least_shares(entry: Entry, held: bank.Entries) -> Array:
     return np.where(entry.errors < WORST_ERROR, least, np.inf)
 
 
-def _scaled_inputs(channels: Array, entry: Entry) -> Array:
+def _scaled_inputs(channels: Array, entry: BankEntry) -> Array:
     """Without any samples, they are impulses, which favour no frequency."""
     if len(channels) < 2:
         return np.eye(SCHOOL_TAPE, entry.form.inputs, -SCHOOL_TAPE // 2)

@@ -11,7 +11,7 @@ from rtid.kernels import Engine, state
 from rtid.kernels.state import State
 from rtid.models.learned.state_space import bank
 from rtid.models.learned.state_space.bank import Array, Entries, Form
-from rtid.models.offline import BankFunction, Doubles, Examples, Floats, Network, Solution, Views
+from rtid.models.offline import BankFunction, BankNetwork, Doubles, Examples, Floats, Solution, Views
 
 BLOCK = 4096  # rows between two looks at the time, and of derivatives at once
 
@@ -31,7 +31,7 @@ class Contest(NamedTuple):
     states_ages: Array
 
 
-class Errors(NamedTuple):
+class FreeRunErrors(NamedTuple):
     free_run_errors: Any
 
 
@@ -66,10 +66,10 @@ class Rehearsal(BankFunction):
         state.restore(self._engine, start)
         return np.concatenate(state.read(self._engine, Blend), dtype=np.float64)
 
-    def networks(self) -> list[Network]:
+    def networks(self) -> list[BankNetwork]:
         held, outputs = bank.read(self._engine), len(self._gain)
         return [
-            Network(
+            BankNetwork(
                 at,
                 each.place,
                 slice(first := len(held.weights) + at * outputs, first + outputs),
@@ -80,7 +80,7 @@ class Rehearsal(BankFunction):
         ]
 
     def run(
-        self, network: Network, weights: Doubles, derive: bool = False
+        self, network: BankNetwork, weights: Doubles, derive: bool = False
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         state.write_lasting(self._engine, _blend(self._engine, weights))
         for rows, block in self._blocks():
@@ -115,7 +115,7 @@ def trained(engine: Engine, forms: Sequence[Form], examples: Examples, solution:
     deviations = examples.targets[examples.usable].std(axis=0, dtype=np.float64)
     errors = np.sqrt(solution.variance) / np.maximum(deviations, np.finfo(np.float32).eps)
     contest = Contest(*map(np.zeros_like, state.read(engine, Contest)))
-    return [held, Members(held.weights[:members]), contest, Errors(errors)]
+    return [held, Members(held.weights[:members]), contest, FreeRunErrors(errors)]
 
 
 def _kept(held: Entries, leader: int, place: slice, first: int) -> Entries:

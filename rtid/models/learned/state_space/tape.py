@@ -16,21 +16,23 @@ class _Tape(NamedTuple):
     deviation: Array  # of each output
 
 
-class Rows(NamedTuple):
+class TapeRows(NamedTuple):
     channels: Array  # outputs, then inputs
     starts: Array  # of a run
     measured: Array
 
 
-def read(engine: Engine) -> Rows:
+def read(engine: Engine) -> TapeRows:
     """From the oldest on."""
     tape, (following, count), _ = state.read(engine, _Tape)
     rows = tape.reshape(SCHOOL_TAPE, -1).take(np.arange(following - count, following), axis=0, mode="wrap")
     channels, ages, qualities = rows[:, :-2], rows[:, -2], rows[:, -1]
-    return Rows(channels.astype(np.float64), (ages == 0).astype(np.uint8), (qualities != 0).astype(np.uint8))
+    return TapeRows(
+        channels.astype(np.float64), (ages == 0).astype(np.uint8), (qualities != 0).astype(np.uint8)
+    )
 
 
-def present_error(engine: Engine, blank: Engine, rows: Rows) -> float:
+def present_error(engine: Engine, blank: Engine, rows: TapeRows) -> float:
     """Of the worst output. `blank` is a fresh kernel of the same bank, which need not be able to learn."""
     state.copy_lasting(engine, blank)
     blank.freeze(True, free_run=True)
