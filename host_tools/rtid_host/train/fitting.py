@@ -26,6 +26,8 @@ PATIENCE, REFINING_PATIENCE = 50, 8  # epochs
 CLUSTERED = 2000  # rows at most
 POLISHED = 500  # the most weights of a rule base that Levenberg-Marquardt goes over afterwards
 FIRST_SHARE = 0.6  # of the time, where a refinement follows
+SHORT, BRIEF = 5000, 10  # rows, and epochs
+AS_GOOD = 1.5  # by how many times the error of a few held-out blocks varies
 
 FITTING, REFINING, DONE = range(3)
 
@@ -101,6 +103,22 @@ def advance(before: Fit, examples: Examples, effort: Effort, allowance: Allowanc
     return Fit(
         candidate, best.weights, judge.error(best.weights), following if best.finished else before.stage
     )
+
+
+def completed(scored: Fit, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
+    """A short record cannot spare its held-out rows, so a bank learns again from all of it, in a few epochs.
+
+    If that fits far worse than the scored model predicts, noise was not the limit, and the scored one stays.
+    """
+    every = examples.taught | examples.held
+    if not scored.start or examples.held is examples.taught or every.sum() >= SHORT or not allowance.left:
+        return scored
+    whole, brief = (
+        replace(examples, taught=every, held=every),
+        replace(effort, epochs=min(effort.epochs, BRIEF)),
+    )
+    again = advance(begin(scored.candidate, whole, brief, allowance), whole, brief, allowance)
+    return again if again.error <= AS_GOOD * scored.error else scored
 
 
 def _online(candidate: Candidate, examples: Examples, seed: int, allowance: Allowance) -> Fit:

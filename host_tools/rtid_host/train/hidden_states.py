@@ -14,6 +14,7 @@ PATIENCE = 8  # epochs
 HOPELESS = 3.0  # times the best network's RMS error; refining does not gain as much
 MOST_CORRELATION = 0.98  # of neighbouring residuals; with more, the prior would let nothing move
 TURN = 0.8  # of the time that is left, for a network that is not the last
+UNCHECKED = 5.0  # times the prior's pull, where no held-out rows can stop an overfit
 LEAST_SQUARE = 1e-14  # scaled; a smaller error is rounding
 FLOOR = 0.9  # of the white residual, that is taken as noise
 LEAST_SHARE = 0.1  # of the best network's, below which one is left out of the blend
@@ -68,11 +69,11 @@ def refine(
     least = np.min([showing.squares for _, showing in showings], axis=0)
     showings.sort(key=lambda pair: (pair[1].squares / least).prod())
     hopeful = [pair for pair in showings if (pair[1].squares <= HOPELESS**2 * least).any()]
-    finished = []
+    finished, caution = [], UNCHECKED if examples.held is examples.taught else 1
     for network, showing in hopeful:
         run, correlation = HiddenRun(bank, network, weights, examples), showing.correlation.mean()
         # Correlated residuals count as fewer, so the prior counts for more.
-        steps = levenberg_marquardt(run, run.unmoved, NEAR, (1 + correlation) / (1 - correlation))
+        steps = levenberg_marquardt(run, run.unmoved, NEAR, caution * (1 + correlation) / (1 - correlation))
         best = descend(steps, epochs, PATIENCE, allowance.share(1 if network is hopeful[-1][0] else TURN))
         weights = run.weights(best.weights)
         finished.append(best.finished)

@@ -60,7 +60,7 @@ class Judge:
 
 
 def is_fragile(candidate: Candidate, examples: Examples, weights: Doubles) -> bool:
-    """Whether it diverges under other inputs. Only lagged outputs can: the other models' states are bounded."""
+    """Whether it diverges under other inputs. The states of the models without lags are bounded."""
     if candidate.family.goal is not Goal.LAGGED_RUN:
         return False
     function, runs = candidate.family.function(), _lagged_runs(examples)

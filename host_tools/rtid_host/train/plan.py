@@ -89,7 +89,8 @@ def train_on(corpus: Corpus, plan: Plan, stopped: Callable[[], bool], progress: 
     best, rows = fits[0], examples(fits[0].candidate)
     linear = candidate(best.candidate.family.baseline(best.candidate.settings))
     baseline = fitting.fit(linear, rows, BASELINE, Allowance(math.inf, stopped))
-    model = _assembled(corpus, best, baseline, rows)
+    final = fitting.completed(best, rows, plan.effort, Allowance(math.inf, stopped))
+    model = _assembled(corpus, best, final, baseline, rows)
     result = model.result()
     result = dataclasses.replace(
         result,
@@ -116,7 +117,8 @@ def _left_out(used: int, given: int) -> list[Caution]:
     return [Caution("rows-left-out", message)] if used < given else []
 
 
-def _assembled(corpus: Corpus, fit: Fit, baseline: Fit, examples: Examples) -> OnlineModel:
+def _assembled(corpus: Corpus, fit: Fit, final: Fit, baseline: Fit, examples: Examples) -> OnlineModel:
+    """`fit` gives the errors, and `final` the weights."""
     family = fit.candidate.family
     passed = corpus.passed(family.cheapest(family.settings))
     model = OnlineModel(replace(family.settings, rate=passed.settings.rate), corpus.channels)
@@ -130,7 +132,10 @@ def _assembled(corpus: Corpus, fit: Fit, baseline: Fit, examples: Examples) -> O
     variance = np.square(residuals, dtype=np.float64).mean(axis=0)
     variance = np.clip(np.nan_to_num(variance, nan=1), *VARIANCES)
     family.install(
-        model.engine, passed.engine, examples, Solution(fit.weights, variance, baseline.weights, fit.start)
+        model.engine,
+        passed.engine,
+        examples,
+        Solution(final.weights, variance, baseline.weights, final.start),
     )
     model.rate_found, model.log = passed.rate_was_found, passed.log.without(ABOUT_ONLINE_LEARNING)
     return model

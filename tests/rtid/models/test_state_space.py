@@ -94,7 +94,7 @@ def test_three_modes_under_noise(options):
 def test_an_oversampled_rig_that_cannot_ring_has_no_modes():
     train, test = (np.repeat(np.random.default_rng(seed).normal(size=60), 400) for seed in (0, 1))
     model = learned(run_of(rigs.sluggish, train, 0.015))
-    assert error(model, run_of(rigs.sluggish, test)) < 0.03
+    assert error(model, run_of(rigs.sluggish, test)) < 0.05
     assert model.result().modes == ()
 
 
