@@ -5,7 +5,7 @@
 /* Free steps of the long run for each sample: enough to end within a window. A step that also corrects the
  * state counts as several. */
 #define CONTEST_STEPS 12
-#define CONTEST_FOLLOWING_COST 4
+#define CONTEST_FOLLOWING_COST 6
 /* Of the best score, the most that is taken as noise. */
 #define CONTEST_FLOOR 0.9f
 /* Beside the best one's, a smaller share is dropped: it would cost time and add nothing. */

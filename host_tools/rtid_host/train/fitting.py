@@ -27,7 +27,7 @@ CLUSTERED = 2000  # rows at most
 POLISHED = 500  # the most weights of a rule base that Levenberg-Marquardt goes over afterwards
 FIRST_SHARE = 0.6  # of the time, where a refinement follows
 SHORT, BRIEF = 5000, 10  # rows, and epochs
-AS_GOOD = 1.5  # by how many times the error of a few held-out blocks varies
+AS_GOOD = 1.25  # times an error; closer than that, two fits of a short record cannot be told apart
 
 FITTING, REFINING, DONE = range(3)
 
@@ -108,7 +108,7 @@ def advance(before: Fit, examples: Examples, effort: Effort, allowance: Allowanc
 def completed(scored: Fit, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
     """A short record cannot spare its held-out rows, so a bank learns again from all of it, in a few epochs.
 
-    If that fits far worse than the scored model predicts, noise was not the limit, and the scored one stays.
+    If that fits its rows worse than the scored model did, noise was not the limit, and the scored one stays.
     """
     every = examples.taught | examples.held
     if not scored.start or examples.held is examples.taught or every.sum() >= SHORT or not allowance.left:
@@ -118,7 +118,8 @@ def completed(scored: Fit, examples: Examples, effort: Effort, allowance: Allowa
         replace(effort, epochs=min(effort.epochs, BRIEF)),
     )
     again = advance(begin(scored.candidate, whole, brief, allowance), whole, brief, allowance)
-    return again if again.error <= AS_GOOD * scored.error else scored
+    own = Judge(scored.candidate, replace(examples, held=examples.taught), scored.start).error(scored.weights)
+    return again if again.error <= AS_GOOD * own else scored
 
 
 def _online(candidate: Candidate, examples: Examples, seed: int, allowance: Allowance) -> Fit:

@@ -21,7 +21,8 @@ def spring(count, seed, noise=0.0):
 
 
 def unseen_error(model):
-    return evaluate(model, **spring(2000, 9))[0].errors[0].relative
+    inputs = 0.6 * coloured(2000, 0.15, 9)  # within what a short run has shown
+    return evaluate(model, **measured(inputs, hardening(inputs)))[0].errors[0].relative
 
 
 @pytest.mark.parametrize(("name", "limit"), [("damper", 5.5), ("dryer", 0.13), ("flexible-arm", 0.008)])
