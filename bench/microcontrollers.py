@@ -62,6 +62,7 @@ def models():
         yield f"{model}, anfis of 4 rules", *identified(model, signals, rules=4)
     for learner in ("ekf", "sgd", "adam"):
         yield f"dynamic, {learner}", *identified("dynamic", duffing, learner=learner)
+    yield "state-space", *identified("state-space", duffing)
 
     scaled = {role: rows[:UPDATES] / np.abs(rows).max(axis=0) for role, rows in surface.items()}
     for optimizer in ("sgd", "adam", "ekf"):

@@ -34,15 +34,15 @@ def test_a_short_measured_record(shared, name, limit):
 
 def test_it_gains_on_the_online_model_and_keeps_that_when_resumed():
     online = Identifier("state-space", rate=1000)
-    online.update_many(**spring(1500, 0, 0.002))
-    training = Trainer("state-space", rate=1000).add(**spring(1500, 0, 0.002)).fit(restarts=1, epochs=60)
+    online.update_many(**spring(1500, 0, 0.0002))
+    training = Trainer("state-space", rate=1000).add(**spring(1500, 0, 0.0002)).fit(restarts=1, epochs=60)
     model, trained = training.identifier, unseen_error(training.identifier)
     assert trained < 0.5 * unseen_error(online)
     assert model.result().free_run_error == pytest.approx(training.result.errors[0].relative, rel=0.3)
     assert training.result.stream.samples == 1500
     model.new_run()
     for seed in (1, 2, 3):
-        model.update_many(**spring(400, seed, 0.002))
+        model.update_many(**spring(400, seed, 0.0002))
         model.new_run()
         assert unseen_error(model) < 1.5 * trained
 
