@@ -10,7 +10,10 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUN = ["README.md", *(f"docs/{name}.md" for name in ("first-test", "learners", "python", "state-space", "test-signals"))]
+RUN = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("first-test", "learners", "python", "state-space", "test-signals")),
+]
 
 
 def blocks(page, language):

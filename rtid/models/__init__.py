@@ -32,7 +32,7 @@ LEARNER_OPTIONS = tuple(
 )
 
 USUAL_FOR_AXES = {1: "axis", 2: "gimbal"}  # what to suggest for a rig with so many
-HIDDEN_STATES = "state-space"  # what a search tries beside any model with memory
+HIDDEN_STATES = "state-space"  # what to suggest for inputs and outputs, and to try in a search
 BARE_FAMILY: type[Family] = Map  # whose channels are those of a bare learner
 
 

@@ -144,3 +144,9 @@ def test_progress_shows_on_a_long_file(monkeypatch, capsys):
     with reading.reading_bar() as advance:
         advance(2500, 10_000)
     assert capsys.readouterr().err == "2,500 rows (25%)\n"
+
+
+def test_inputs_and_outputs_get_a_black_box_that_runs(rtid, shared):
+    suggested = rtid("inspect", shared / "data/black-box/damper-train.mat", "--json")["suggestion"]
+    result = rtid(*shlex.split(suggested)[1:], "--json")
+    assert (result["model"], result["free_run_error"] < 0.15) == ("state-space", True)

@@ -22,6 +22,7 @@ _UNIT_WORDS = {"ms": "ms", "millis": "ms", "us": "us", "micros": "us", "deg": "d
 _POSITION = "q", "position pos angle theta encoder enc", "yaw pitch roll pan tilt azimuth elevation", "x"
 _VELOCITY = "dq", "velocity vel omega", "speed rpm"
 _INPUT = "tau", "torque force", "iq current", "u input command cmd pwm duty vq voltage"
+_OUTPUT = ("y output",)
 _NOT_MEASURED = {"target", "setpoint", "ref", "reference", "desired", "req", "error"}
 
 
@@ -79,7 +80,11 @@ def suggest(
     if not motion and (speeds := _named(others, _VELOCITY)):
         role, motion = "velocity", speeds
     axes = 2 if min(len(motion), len(inputs)) >= 2 else 1
-    words = ["rtid", "identify", spec, "--model", models.USUAL_FOR_AXES[axes]]
+    model = models.USUAL_FOR_AXES[axes]
+    if not motion and (outputs := _named(others, _OUTPUT)):
+        role, motion, model = "output", outputs, models.HIDDEN_STATES
+        axes = max(len(inputs), len(outputs))
+    words = ["rtid", "identify", spec, "--model", model]
     for flag, stem, names in ((role, "q", motion[:axes]), ("input", "tau", inputs[:axes])):
         if [name.lower() for name in names] not in ([stem], [f"{stem}1"], [f"{stem}1", f"{stem}2"]):
             usable = [str(layout.channels.index(name) + 1) if "," in name else name for name in names]

@@ -79,6 +79,7 @@ def test_two_inputs_and_two_outputs():
     train, test = simulated("arm", 1000)[0], simulated("arm", 200, sines=3)[0]
     model = learned({"output": train[:, 1:3], "input": train[:, 3:]}, rate=10)
     assert error(model, {"output": test[:, 1:3], "input": test[:, 3:]}) < 0.02
+    assert len(model.result().modes) <= 2  # it has two joints
 
 
 @pytest.mark.parametrize("options", [{}, {"linear": True, "states": 6}])

@@ -20,7 +20,9 @@ ERROR_SHARE = 0.25  # of the model's error, noise included; a weaker mode may on
 MOST_DAMPING = 0.45  # with more, a peak is under a quarter above its surroundings
 PEAK = 1.1  # by which the response must rise above both flanks
 FLANK = 2.5  # how far off those are, in damping ratios of the frequency
-FEWEST_CYCLES = 5  # on the tape
+PAST_PEAK = 0.5  # of a mode's RMS lies within two damping ratios above its frequency
+CANCELLED = 1.5  # times the whole output there; another mode then undoes this one
+FEWEST_CYCLES = 10  # in the whole test
 
 
 class Modal:
@@ -51,10 +53,13 @@ def modes(engine: Engine, forms: Sequence[Form], channels: Array) -> tuple[Mode,
     if not (tried and engine.rate):
         return ()
     best = min(tried, key=lambda each: each.errors.mean())
+    samples = engine.counts().ticks or SCHOOL_TAPE  # a migrated model has lost its count
     with np.errstate(all="ignore"):  # a loaded file may hold any weights
         try:
             modal = Modal(best, held.weights[best.place])
-            found = sorted(_resonances(modal, _least_shares(best, held), _scaled_inputs(channels, best)))
+            found = sorted(
+                _resonances(modal, _least_shares(best, held), _scaled_inputs(channels, best), samples)
+            )
         except np.linalg.LinAlgError:
             return ()
     return tuple(Mode("resonance", angle * engine.rate / (2 * np.pi), damping) for angle, damping in found)
@@ -75,16 +80,21 @@ def _scaled_inputs(channels: Array, entry: BankEntry) -> Array:
     return np.asarray((channels / entry.scale)[:, entry.form.outputs :])
 
 
-def _resonances(modal: Modal, least: Array, inputs: Array) -> Iterator[tuple[float, float]]:
+def _resonances(modal: Modal, least: Array, inputs: Array, samples: int) -> Iterator[tuple[float, float]]:
     spectra = np.fft.rfft(inputs - inputs.mean(axis=0), SCHOOL_TAPE, axis=0)[:, :, None]
     angles = np.linspace(0, np.pi, len(spectra))
-    whole = np.linalg.norm(modal.response(angles) @ spectra, axis=(0, 2))
+    outputs = modal.response(angles) @ spectra
+    whole = np.linalg.norm(outputs, axis=(0, 2))
     for pair in np.flatnonzero(modal.poles.imag > 0).tolist():
         rate = np.log(modal.poles[pair])
         angle, damping = float(abs(rate)), float(-rate.real / abs(rate))
-        if not (0 < damping < MOST_DAMPING and angle * len(inputs) > 2 * np.pi * FEWEST_CYCLES):
+        if not (0 < damping < MOST_DAMPING and angle * samples > 2 * np.pi * FEWEST_CYCLES):
             continue
-        carried = np.linalg.norm(modal.response(angles, pair) @ spectra, axis=(0, 2)) > least * whole
+        # Past its peak, so that the test has crossed it. Poles that cancel carry far more than the whole.
+        past = np.flatnonzero((angles > angle - angles[1]) & (angles < angle * (1 + 2 * damping) + angles[2]))
+        own = np.linalg.norm(modal.response(angles[past], pair) @ spectra[past], axis=(0, 2))
+        there = np.linalg.norm(outputs[past], axis=(0, 2))
+        carried = (np.minimum(own, there) > PAST_PEAK * least * whole) & (own < CANCELLED * there)
         around = angle * np.exp(FLANK * damping * np.linspace(-1, 1, 11))
         sizes = np.abs(modal.response(np.minimum(around, np.pi)))[:, carried]
         if (sizes.max(axis=0) > PEAK * sizes[[0, -1]].max(axis=0)).any():
