@@ -104,7 +104,7 @@ def _message(kind: str, value: int, channels: Sequence[str], outputs: Sequence[s
         case "out-of-range":
             return "A sample far outside the range so far was left out."
         case "rescale":
-            return "The motion outgrew the scaling. The model was relearned from its reservoir."
+            return "The motion outgrew the scaling. The model was relearned from its kept samples."
         case "mismatch":
             return f"The error on {outputs[value]} {MISMATCH}"
         case _:

@@ -81,6 +81,9 @@ RTID_INLINE float rtid_square(float x) { return x * x; }
 RTID_INLINE int rtid_min_int(int a, int b) { return a < b ? a : b; }
 RTID_INLINE int rtid_max_int(int a, int b) { return a > b ? a : b; }
 
+/* Rises from 0 to 1 with zero slope at both ends. */
+RTID_INLINE float rtid_smoothstep(float x) { return x * x * (3.0f - 2.0f * x); }
+
 /* Subnormal numbers are up to a hundred times slower, and decaying states end up there. */
 RTID_INLINE float rtid_flush(float x, float tiny) { return rtid_abs(x) >= tiny ? x : 0.0f; }
 

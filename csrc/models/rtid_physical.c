@@ -212,9 +212,6 @@ static void physical_report_example(rtid_identifier *identifier, rtid_physical *
     identifier->observer.example(&identifier->observer, &example);
 }
 
-/* Rises from 0 to 1 with zero slope at both ends. */
-RTID_INLINE float physical_smoothstep(float x) { return x * x * (3.0f - 2.0f * x); }
-
 /* Returns whether the tick can be trusted. Other axes' terms may read a failed sensor, so it stops them all.
  */
 static int physical_check_sensors(rtid_identifier *identifier, rtid_physical *model) {
@@ -290,9 +287,9 @@ static void physical_tick(rtid_identifier *identifier) {
             equation->fade += rtid_min(1.0f / (PHYSICAL_FADE * model->motion.rate), PHYSICAL_FASTEST_FADE);
         const float fade = equation->fade = rtid_min(equation->fade, 1.0f);
         const float correction = identifier->frozen && physical_is_probed(model)
-                                     ? physical_correct(model, a, physical_smoothstep(fade))
+                                     ? physical_correct(model, a, rtid_smoothstep(fade))
                                      : 0.0f;
-        if (!physical_gather(model, equation, physical_smoothstep(fade)) && trusted)
+        if (!physical_gather(model, equation, rtid_smoothstep(fade)) && trusted)
             model->undefined += model->undefined < INT32_MAX;
         physical_run_bands(identifier, model, a, trusted, correction);
     }

@@ -153,8 +153,7 @@ RTID_INLINE void probes_gate(const rtid_probed_axis *axis, rtid_level *level, co
         level->gate = 0.0f;
         return;
     }
-    const float x = rtid_min(least / floor - 1.0f, 1.0f);
-    level->gate = x * x * (3.0f - 2.0f * x);
+    level->gate = rtid_smoothstep(rtid_min(least / floor - 1.0f, 1.0f));
 }
 
 RTID_INLINE void probes_signals(const rtid_stage *stage, float rate, float *signals) {

@@ -11,8 +11,7 @@
 #define SCHOOL_OUTGROWN 2.0f
 /* Samples for which the pace and the dead time may still change. */
 #define SCHOOL_YOUNG 4096
-/* A member that diverges goes back to its snapshot. If that recurs within so many windows, it starts afresh.
- */
+/* A member that diverges goes back to its snapshot; if again within so many windows, to its start. */
 #define SCHOOL_PROBATION 2
 
 RTID_API void rtid_school_place(rtid_school *school, const rtid_bank *bank, uint32_t seed,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import sqrt
 
-from rtid._core.constants import EffectKind, Standing
+from rtid._core.constants import LEVEL_VARIED, EffectKind, Standing
 from rtid._core.records import AxisEffects, AxisFit, Estimate, Estimates
 from rtid.models.family import Names
 from rtid.models.options import Settings
@@ -19,7 +19,6 @@ HARMFUL_COARSENESS = 0.08  # Coulomb friction is then about 3% off
 UNEXPLAINED = 0.05  # of the input
 ENOUGH_ROWS = 20
 FEWEST_ROWS = 8  # with fewer, the plain fit has no interval either
-VARIED = 0.05  # of the input; with less variation, its sign against the acceleration means nothing
 REPEATED = 0.3  # of the fast samples; a sensor that updates every other sample repeats half
 HARMFUL_SATURATION = 0.05  # of the input; the probes' knots then follow the knee too loosely
 # Effects that a term would state better than a probe does.
@@ -160,7 +159,7 @@ def _inertial_share(fit: AxisFit) -> float:
 def _is_excited(axis: int, found: Estimates, free: Sequence[Term]) -> bool:
     """Under a nearly constant input, a fit can trade inertia for friction, and give either any sign."""
     if found.effects:
-        return found.effects[axis].varied > VARIED
+        return found.effects[axis].varied > LEVEL_VARIED
     return not any(
         each.standing == Standing.NO_INERTIA
         for term, each in zip(free, found.plain, strict=True)
@@ -174,7 +173,7 @@ def _is_reversed(axis: int, found: Estimates, free: Sequence[Term]) -> bool:
         return False
     if found.effects and found.effects[axis].level >= 0:
         probed = found.effects[axis]
-        return probed.varied > VARIED and probed.inertia + probed.inertia_half_width < 0
+        return probed.varied > LEVEL_VARIED and probed.inertia + probed.inertia_half_width < 0
     inertias = [
         each for term, each in zip(free, found.plain, strict=True) if term.inertial and axis in term.axes
     ]
