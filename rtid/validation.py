@@ -103,7 +103,7 @@ class Validator:
         runs_free = self.frozen.family.bound_to_rate and not self._one_step
         error = max(each.relative or 0 for each in result.errors) if runs_free else 0
         doubted = 0.0  # seconds
-        if error > verdicts.DIVERGED:
+        if error > verdicts.DIVERGED or (runs_free and (self._learned.free_run_error or 0) > verdicts.POOR):
             doubted = math.inf
         elif error >= verdicts.USELESS:
             doubted = max(EARLY_SECONDS, EARLY_SAMPLES / result.stream.rate) if result.stream.rate else 0

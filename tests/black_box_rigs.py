@@ -28,11 +28,17 @@ def three_modes(inputs):
     return total
 
 
-def hardening(inputs):
+def resonator(inputs):
+    """16 Hz at 1 kHz, with 10% damping."""
+    above, below, _ = signal.cont2discrete(([0.01], [1, 0.02, 0.01]), 1)
+    return signal.lfilter(above.ravel(), below, inputs)
+
+
+def hardening(inputs, damping=0.2):
     """A spring that stiffens, with a period of some 30 samples."""
     position, speed, positions = 0.0, 0.0, []
     for force in inputs.tolist():
-        speed += 0.2 * (0.4 * force - 0.2 * speed - position - 0.3 * position**3)
+        speed += 0.2 * (0.4 * force - damping * speed - position - 0.3 * position**3)
         position += 0.2 * speed
         positions.append(position)
     return np.array(positions)

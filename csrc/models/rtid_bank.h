@@ -7,6 +7,7 @@
 #define RTID_BANK_H
 
 #include "rtid_dead_time.h"
+#include "rtid_pass.h"
 #include "rtid_tracker.h"
 #include "rtid_trial.h"
 
@@ -65,6 +66,10 @@ RTID_API void rtid_bank_keep(rtid_bank *bank, int entry);
 
 /* Writes bank->scaled as an entry sees a row. A state begins anew until the delayed input is of this run. */
 RTID_API int rtid_bank_read(rtid_bank *bank, const rtid_entry *entry, const rtid_tape *tape, int index);
+
+RTID_INLINE int rtid_bank_read_stored(rtid_bank *bank, const rtid_entry *entry, const rtid_stored_row *row) {
+    return rtid_bank_read(bank, entry, row->tape, row->index) | (row->jumped ? RTID_READ_BEGINS : 0);
+}
 
 /* R of an entry's filter, and the samples that count as one. */
 RTID_API float rtid_entry_measurement_noise(const rtid_entry *entry, int output);

@@ -24,24 +24,21 @@ RTID_API void rtid_contestant_reset(rtid_contestant *contestant, int outputs) {
     contestant->entered = 0;
 }
 
-RTID_API void rtid_contestant_enter(rtid_contestant *contestant, const rtid_entry *entry,
-                                    const rtid_tape *tape) {
+RTID_API void rtid_contestant_enter(rtid_contestant *contestant, const rtid_entry *entry) {
     rtid_copy(contestant->snapshot, entry->net.weights, rtid_recurrent_weights(&entry->net.shape));
-    contestant->left = rtid_pass_length(tape, entry);
-    contestant->at = rtid_tape_wrap(tape, (int)(tape->next - contestant->left));
-    contestant->replay.age = 0;
+    rtid_pass_start(&contestant->pass);
     contestant->entered = 1;
 }
 
 static void contest_run_long(rtid_contestant *contestant, rtid_bank *bank, const rtid_entry *entry,
-                             const rtid_recurrent *net, const rtid_tape *tape, const float *gains) {
+                             const rtid_recurrent *net, const rtid_excitation *kept, const float *gains) {
     rtid_tracker *tracker = &contestant->replay;
-    for (int cost = 0; cost < CONTEST_STEPS && contestant->left; contestant->left--) {
-        const float *targets = rtid_tape_row(tape, (int)contestant->at);
-        const int trusted = rtid_tape_trusted(tape, (int)contestant->at);
-        const int row =
-            rtid_bank_read(bank, entry, tape, (int)contestant->at) | (tracker->age ? 0 : RTID_READ_BEGINS);
-        contestant->at = rtid_tape_wrap(tape, (int)contestant->at + 1);
+    for (int cost = 0; cost < CONTEST_STEPS;) {
+        const rtid_stored_row stored = rtid_pass_next(&contestant->pass, &kept->archive, &kept->tape);
+        if (!stored.tape) return;
+        const float *targets = rtid_tape_row(stored.tape, stored.index);
+        const int trusted = rtid_tape_trusted(stored.tape, stored.index);
+        const int row = rtid_bank_read_stored(bank, entry, &stored);
         if (row & RTID_READ_BEGINS || tracker->age < CONTEST_SETTLING) {
             rtid_bank_follow(bank, entry, net, tracker, row);
             cost += CONTEST_FOLLOWING_COST;
@@ -55,7 +52,8 @@ static void contest_run_long(rtid_contestant *contestant, rtid_bank *bank, const
 }
 
 RTID_API void rtid_contestant_run(rtid_contestant *contestant, rtid_bank *bank, const rtid_entry *entry,
-                                  const rtid_tape *tape, const float *gains, const float *tracked) {
+                                  const rtid_excitation *kept, const float *gains, const float *tracked) {
+    const rtid_tape *tape = &kept->tape;
     if (!contestant->entered) return;
     const rtid_recurrent net = {rtid_bank_shape(bank->config, (int)entry->form), entry->net.pace,
                                 contestant->snapshot};
@@ -68,7 +66,7 @@ RTID_API void rtid_contestant_run(rtid_contestant *contestant, rtid_bank *bank, 
         for (int o = 0; rtid_tape_trusted(tape, rtid_tape_newest(tape)) && o < net.shape.outputs; o++)
             rtid_trial_add(&contestant->trials[o], targets[o], bank->given[o], gains[o]);
     }
-    contest_run_long(contestant, bank, entry, &net, tape, gains);
+    contest_run_long(contestant, bank, entry, &net, kept, gains);
 }
 
 static float contest_score(const rtid_contestant *contestants, const rtid_bank *bank, int entry, int output) {
@@ -125,8 +123,7 @@ RTID_API void rtid_contestant_visit_state(rtid_contestant *contestant, const rti
     rtid_visit_floats(visitor, "snapshot_states", RTID_LEARNED, contestant->state, states);
     rtid_tracker_visit_state(&contestant->replay, states, "long_runs", "long_run_ages", RTID_LEARNED,
                              visitor);
-    rtid_visit_int(visitor, "long_run_at", RTID_LEARNED, &contestant->at, 0, RTID_TAPE_OLD);
-    rtid_visit_int(visitor, "long_run_left", RTID_LEARNED, &contestant->left, 0, RTID_TAPE_OLD);
+    rtid_pass_visit_state(&contestant->pass, visitor);
     rtid_visit_int(visitor, "entered", RTID_LEARNED, &contestant->entered, 0, 1);
     for (int o = 0; o < bank->config->outputs; o++)
         rtid_trial_visit_state(&contestant->trials[o], RTID_LEARNED, visitor);

@@ -8,6 +8,7 @@
 #define RTID_CONTEST_H
 
 #include "rtid_bank.h"
+#include "rtid_excitation.h"
 
 /* Times an integrating entry's score. It must win clearly, since its drift outgrows any trial. */
 #define RTID_INTEGRATING_HANDICAP 2.0f
@@ -16,11 +17,11 @@ typedef struct {
     float *snapshot;
     float *state;        /* of the run through the window */
     rtid_tracker replay; /* of the long run */
-    int32_t at, left;    /* on the tape */
-    int32_t entered;     /* the snapshot is on trial */
-    rtid_trial *trials;  /* one for each output */
+    rtid_pass pass;
+    int32_t entered;    /* the snapshot is on trial */
+    rtid_trial *trials; /* one for each output */
 } rtid_contestant;
-RTID_SIZE_32(rtid_contestant, 44);
+RTID_SIZE_32(rtid_contestant, 48);
 
 RTID_API void rtid_contestant_place(rtid_contestant *contestant, const rtid_bank *bank, int entry,
                                     rtid_arena *arena);
@@ -29,13 +30,12 @@ RTID_API void rtid_contestant_place(rtid_contestant *contestant, const rtid_bank
 RTID_API void rtid_contestant_reset(rtid_contestant *contestant, int outputs);
 
 /* Opens a window with the entry's weights as they are. The owner writes the state. */
-RTID_API void rtid_contestant_enter(rtid_contestant *contestant, const rtid_entry *entry,
-                                    const rtid_tape *tape);
+RTID_API void rtid_contestant_enter(rtid_contestant *contestant, const rtid_entry *entry);
 
 /* Runs through the tape's newest row, and a few rows of the long run. `gains` are one over each output's
  * deviation, and `tracked` is a state that has followed the measured outputs up to and including that row. */
 RTID_API void rtid_contestant_run(rtid_contestant *contestant, rtid_bank *bank, const rtid_entry *entry,
-                                  const rtid_tape *tape, const float *gains, const float *tracked);
+                                  const rtid_excitation *kept, const float *gains, const float *tracked);
 
 /* Ends the window after `samples` in all. Writes the shares, and each output's free-run error, once known. */
 RTID_API void rtid_contest_close(rtid_contestant *contestants, rtid_bank *bank, const float *gains,
@@ -43,10 +43,5 @@ RTID_API void rtid_contest_close(rtid_contestant *contestants, rtid_bank *bank, 
 
 RTID_API void rtid_contestant_visit_state(rtid_contestant *contestant, const rtid_bank *bank, int entry,
                                           rtid_visitor *visitor);
-
-/* Where a pass over the tape starts: its oldest row whose delayed input is still there. */
-RTID_INLINE int rtid_pass_length(const rtid_tape *tape, const rtid_entry *entry) {
-    return rtid_min_int((int)tape->count, tape->capacity - 1 - (int)entry->delay);
-}
 
 #endif

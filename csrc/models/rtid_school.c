@@ -49,11 +49,19 @@ RTID_API void rtid_school_reset(rtid_school *school, const rtid_bank *bank) {
     school_wait(school, bank);
 }
 
-static float school_pace(const rtid_school *school, int integrating) {
+/* The first form keeps to the outputs' slowest motion, and the others follow the rig's quickest. */
+static float school_pace(const rtid_school *school, const rtid_bank *bank, int form) {
     const rtid_excitation *excitation = &school->excitation;
-    const float lag =
-        rtid_excitation_lag(excitation, 0, integrating ? excitation->tape.channels : excitation->outputs);
-    return rtid_min(SCHOOL_FASTEST, (integrating ? SCHOOL_INTEGRATING_PACE : SCHOOL_PACE) / lag);
+    const float pace =
+        bank->config->integrating[form]
+            ? SCHOOL_INTEGRATING_PACE / rtid_excitation_lag(excitation, excitation->tape.channels, 0)
+            : SCHOOL_PACE / rtid_excitation_lag(excitation, excitation->outputs, form > 0);
+    return rtid_min(SCHOOL_FASTEST, pace);
+}
+
+static int school_pace_has_moved(const rtid_school *school, const rtid_bank *bank, int form) {
+    const float pace = school_pace(school, bank, form), old = bank->entries[form].net.pace;
+    return pace > SCHOOL_OUTGROWN * old || old > SCHOOL_OUTGROWN * pace;
 }
 
 RTID_INLINE uint32_t school_seed(const rtid_school *school, int member) {
@@ -62,20 +70,25 @@ RTID_INLINE uint32_t school_seed(const rtid_school *school, int member) {
     return rtid_random(&seed);
 }
 
-static void school_restart(rtid_school *school, rtid_bank *bank, int delay) {
-    const rtid_bank_config *config = bank->config;
-    const int leader = rtid_bank_leader(bank);
-    rtid_contestant *kept = &school->contestants[config->forms];
-    if (leader >= 0) rtid_bank_keep(bank, leader);
-    for (int o = 0; leader >= 0 && o < config->outputs; o++) {
-        kept->trials[o] = school->contestants[leader].trials[o];
+/* The keeper takes over an entry, with its scores. It is tried again from the next window on. */
+static void school_keep(rtid_school *school, rtid_bank *bank, int entry) {
+    rtid_contestant *kept = &school->contestants[bank->config->forms];
+    rtid_bank_keep(bank, entry);
+    for (int o = 0; o < bank->config->outputs; o++) {
+        kept->trials[o] = school->contestants[entry].trials[o];
         rtid_trial_discard(&kept->trials[o]);
     }
     kept->entered = rtid_bank_keeper(bank)->tracker.age = 0;
+}
+
+static void school_restart(rtid_school *school, rtid_bank *bank, int delay) {
+    const rtid_bank_config *config = bank->config;
+    const int leader = rtid_bank_leader(bank);
+    if (leader >= 0) school_keep(school, bank, leader);
     for (int i = 0; i < config->forms; i++) {
         rtid_entry *entry = &bank->entries[i];
         entry->delay = delay;
-        entry->net.pace = school_pace(school, entry->net.shape.integrating);
+        entry->net.pace = school_pace(school, bank, i);
         for (int c = 0; c < config->outputs + config->inputs; c++) {
             const rtid_variogram *variogram = &school->excitation.variograms[c];
             entry->centre[c] = variogram->origin + variogram->mean;
@@ -88,8 +101,9 @@ static void school_restart(rtid_school *school, rtid_bank *bank, int delay) {
         school->probation[i] = 0;
     }
     if (leader < 0) rtid_fill(bank->entries[config->linear].shares, 1.0f, config->outputs);
-    school->teaching = 1, school->replay_left = 0;
-    school->seen = school->excitation.tape.count;
+    rtid_pass_start(&school->replay);
+    school->teaching = 1;
+    school->seen = school->excitation.tape.count + school->excitation.archive.tape.count;
     school->window_left = rtid_trial_window((int)school->seen);
 }
 
@@ -119,13 +133,10 @@ static int school_end_window(rtid_school *school, rtid_bank *bank, float *errors
         return varied;
     }
     rtid_contest_close(school->contestants, bank, school->gains, (int)school->seen, errors);
-    for (int o = 0; o < bank->config->outputs; o++)
-        if (errors[o] >= 0.0f) errors[o] = rtid_sqrt(rtid_square(errors[o]) + school->strays[o].mean_square);
     if (samples <= SCHOOL_YOUNG) {
         const int delay = rtid_dead_time_choose(&school->dead_time, (int)first->delay);
-        const float pace = school_pace(school, 0);
-        if (delay != first->delay || pace > SCHOOL_OUTGROWN * first->net.pace ||
-            first->net.pace > SCHOOL_OUTGROWN * pace) {
+        if (delay != first->delay || school_pace_has_moved(school, bank, 0) ||
+            school_pace_has_moved(school, bank, bank->config->linear)) {
             school_restart(school, bank, delay);
             return 1;
         }
@@ -133,7 +144,7 @@ static int school_end_window(rtid_school *school, rtid_bank *bank, float *errors
     for (int i = 0; i < forms + school_has_keeper(bank); i++) {
         const rtid_entry *entry = &bank->entries[i];
         rtid_contestant *contestant = &school->contestants[i];
-        rtid_contestant_enter(contestant, entry, &school->excitation.tape);
+        rtid_contestant_enter(contestant, entry);
         if (i == forms)
             rtid_copy(contestant->state, entry->tracker.state, entry->net.shape.states);
         else {
@@ -149,7 +160,7 @@ static void school_recover(rtid_school *school, rtid_bank *bank, int i) {
     if (contestant->entered && !school->probation[i])
         rtid_member_resume(&school->members[i], &bank->entries[i], contestant->snapshot);
     else {
-        if (rtid_bank_leader(bank) == i) rtid_bank_keep(bank, i);
+        if (rtid_bank_leader(bank) == i) school_keep(school, bank, i);
         rtid_member_restart(&school->members[i], &bank->entries[i],
                             school_seed(school, i + (int)school->excitation.samples));
         rtid_contestant_reset(contestant, bank->config->outputs);
@@ -160,14 +171,10 @@ static void school_recover(rtid_school *school, rtid_bank *bank, int i) {
 static void school_step(rtid_school *school, rtid_bank *bank, float *predicted) {
     const rtid_tape *tape = &school->excitation.tape;
     const int forms = bank->config->forms, newest = rtid_tape_newest(tape);
-    int replayed[SCHOOL_REPLAYS], begins[SCHOOL_REPLAYS];
-    for (int r = 0; r < SCHOOL_REPLAYS; r++, school->replay_left--) {
-        if ((begins[r] = !school->replay_left)) {
-            school->replay_left = rtid_max_int(rtid_pass_length(tape, &bank->entries[0]), 1);
-            school->replay_at = rtid_tape_wrap(tape, (int)(tape->next - school->replay_left));
-        }
-        replayed[r] = (int)school->replay_at;
-        school->replay_at = rtid_tape_wrap(tape, replayed[r] + 1);
+    rtid_stored_row replayed[SCHOOL_REPLAYS];
+    for (int r = 0; r < SCHOOL_REPLAYS; r++) {
+        if (school->replay.part == PASS_ON_TAPE && !school->replay.left) rtid_pass_start(&school->replay);
+        replayed[r] = rtid_pass_next(&school->replay, &school->excitation.archive, tape);
     }
     rtid_fill(predicted, 0.0f, bank->config->outputs);
     for (int i = 0; i < forms; i++) {
@@ -177,8 +184,7 @@ static void school_step(rtid_school *school, rtid_bank *bank, float *predicted) 
         rtid_bank_blend(bank, entry, predicted);
         for (int r = 0; r < SCHOOL_REPLAYS; r++)
             rtid_member_learn(member, &member->replay, bank, entry,
-                              rtid_bank_read(bank, entry, tape, replayed[r]) |
-                                  (begins[r] ? RTID_READ_BEGINS : 0));
+                              rtid_bank_read_stored(bank, entry, &replayed[r]));
         if (member->failed)
             school_recover(school, bank, i);
         else
@@ -198,11 +204,11 @@ static void school_try(rtid_school *school, rtid_bank *bank, const float *predic
     const int settled = rtid_tape_age(tape, newest) >= 2 * RTID_MOST_DELAY;
     for (int o = 0; settled && rtid_tape_measured(tape, newest) && o < bank->config->outputs; o++)
         if (rtid_strays_check(&school->strays[o],
-                              (rtid_tape_row(tape, newest)[o] - predicted[o]) * school->gains[o],
-                              (int)school->excitation.samples))
+                              (rtid_tape_row(tape, newest)[o] - predicted[o]) * school->gains[o]))
             rtid_tape_mark(tape, newest, RTID_STRAY);
     for (int i = 0; i <= forms; i++)
-        rtid_contestant_run(&school->contestants[i], bank, &bank->entries[i], tape, school->gains,
+        rtid_contestant_run(&school->contestants[i], bank, &bank->entries[i], &school->excitation,
+                            school->gains,
                             i < forms ? school->members[i].live.state : bank->entries[i].tracker.state);
 }
 
@@ -249,6 +255,5 @@ RTID_API void rtid_school_visit_state(rtid_school *school, const rtid_bank *bank
     rtid_visit_int(visitor, "members_seen", RTID_LEARNED, &school->seen, 0, RTID_TRIAL_MEMORY);
     rtid_visit_int(visitor, "teaching", RTID_LEARNED, &school->teaching, 0, 1);
     rtid_visit_int(visitor, "window_left", RTID_LEARNED, &school->window_left, 0, RTID_LONGEST_WINDOW);
-    rtid_visit_int(visitor, "replay_at", RTID_LEARNED, &school->replay_at, 0, RTID_SCHOOL_TAPE);
-    rtid_visit_int(visitor, "replay_left", RTID_LEARNED, &school->replay_left, 0, RTID_SCHOOL_TAPE);
+    rtid_pass_visit_state(&school->replay, visitor);
 }

@@ -2,7 +2,8 @@
  * tried.
  *
  * Each sample costs the same: one live step and two replayed ones for each member, and a few free steps of
- * each snapshot. So nothing ever has to catch up. Replay passes over the tape again and again.
+ * each snapshot. So nothing ever has to catch up. Replay passes over the kept samples again and
+ * again.
  *
  * The members start afresh when a channel's deviation has doubled, when the dead time changes, and, early
  * in a run, when the time scale has moved twofold. That takes the place of the sample's steps. */
@@ -14,7 +15,8 @@
 #include "rtid_member.h"
 #include "rtid_strays.h"
 
-/* Rows on the tape. More would remember rarer motion, and relearn more slowly after a restart. */
+/* Rows on the tape, and in its archive. More would remember rarer motion, and relearn more slowly after a
+ * restart. */
 #define RTID_SCHOOL_TAPE 4096
 
 typedef struct {
@@ -29,7 +31,8 @@ typedef struct {
     int32_t *probation;  /* for each member that has diverged, the windows until that is forgiven */
     int32_t teaching;
     int32_t seen; /* samples that the members have had: those on the tape at their start, and all since */
-    int32_t window_left, replay_at, replay_left;
+    int32_t window_left;
+    rtid_pass replay;
 } rtid_school;
 
 RTID_API void rtid_school_place(rtid_school *school, const rtid_bank *bank, uint32_t seed, rtid_arena *arena);

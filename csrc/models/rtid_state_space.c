@@ -29,7 +29,7 @@ typedef struct {
     float unfamiliar;        /* time scales until change detection goes on */
     int32_t was_frozen;
 } rtid_state_space;
-RTID_SIZE_32(rtid_state_space, 292);
+RTID_SIZE_32(rtid_state_space, 368);
 
 RTID_INLINE int state_space_learns(const rtid_state_space *model) {
     return !RTID_PREDICT_ONLY && model->learns;
@@ -108,13 +108,14 @@ static int state_space_is_alike(rtid_state_space *model, int outputs) {
     return alike;
 }
 
-/* The predicted outputs count for the range, since the measured ones may have left it by a change. */
+/* An output is outside its range only if its prediction is too. One alone is a change, or a poor model. */
 static void state_space_score(rtid_identifier *identifier, rtid_state_space *model) {
     const int alike = state_space_is_alike(model, identifier->outputs);
     int outside = 0;
     for (int c = 0; c < model->recent.channels; c++) {
-        const float value = c < identifier->outputs ? model->predicted[c] : model->sample[c];
-        outside |= value < model->low[c] || value > model->high[c];
+        const float value = model->sample[c],
+                    predicted = c < identifier->outputs ? model->predicted[c] : value;
+        outside |= rtid_max(value, predicted) < model->low[c] || rtid_min(value, predicted) > model->high[c];
     }
     model->unfamiliar = outside ? STATE_SPACE_UNFAMILIAR
                                 : rtid_max(model->unfamiliar - model->bank.entries[0].net.pace, 0.0f);

@@ -32,6 +32,9 @@
 #define TRIAL_LEAST_ERROR 1e-6f
 /* A window with less of the output's variance is a rest, which any model predicts. */
 #define TRIAL_QUIET 1e-3f
+/* A window under this share of the usual variance counts for less, or gentle motion would erase the record
+ * of the rest. */
+#define TRIAL_LIVELY 0.5f
 /* The long run counts for this much in the score: it decides only where it is clearly worse. */
 #define TRIAL_LONG_SHARE 0.5f
 /* The score and the error before the first window has ended. */
@@ -87,9 +90,10 @@ RTID_PRIVATE void rtid_trial_close(rtid_trial *trial, int samples) {
     if (trial->long_count > 0.0f) trial->long_error = trial->long_errors / trial->long_count;
     if (count > 0.0f && spread > TRIAL_QUIET) {
         const float memory = (float)rtid_min_int(rtid_max_int(samples, 1), RTID_TRIAL_MEMORY);
-        trial->weight = trial->weight * rtid_exp(-TRIAL_FORGETTING * count / memory) + count;
-        trial->log_error += (rtid_log(error) - trial->log_error) * (count / trial->weight);
-        trial->spread += (spread - trial->spread) * (count / trial->weight);
+        const float worth = count * spread / rtid_max(spread, TRIAL_LIVELY * trial->spread);
+        trial->weight = trial->weight * rtid_exp(-TRIAL_FORGETTING * worth / memory) + worth;
+        trial->log_error += (rtid_log(error) - trial->log_error) * (worth / trial->weight);
+        trial->spread += (spread - trial->spread) * (worth / trial->weight);
     }
     rtid_trial_discard(trial);
 }

@@ -22,6 +22,7 @@ RTID_API void rtid_excitation_place(rtid_excitation *excitation, int inputs, int
     const int channels = inputs + outputs;
     excitation->inputs = inputs, excitation->outputs = outputs;
     rtid_tape_place(&excitation->tape, channels, capacity, arena);
+    rtid_archive_place(&excitation->archive, channels, capacity, arena);
     excitation->variograms = RTID_TAKE(arena, rtid_variogram, channels);
     excitation->low = rtid_take_floats(arena, channels);
     excitation->high = rtid_take_floats(arena, channels);
@@ -38,11 +39,13 @@ static void excitation_forget(rtid_excitation *excitation) {
     rtid_fill(excitation->low, RTID_HUGE, channels);
     rtid_fill(excitation->high, -RTID_HUGE, channels);
     rtid_fill(excitation->spans, 0.0f, excitation->inputs);
+    rtid_archive_clear(&excitation->archive);
     excitation->samples = excitation->still = 0;
 }
 
 RTID_API void rtid_excitation_reset(rtid_excitation *excitation) {
     rtid_tape_reset(&excitation->tape);
+    rtid_tape_reset(&excitation->archive.tape);
     excitation_forget(excitation);
     excitation->spiking = 0;
 }
@@ -104,6 +107,7 @@ RTID_API int rtid_excitation_add(rtid_excitation *excitation, const float *sampl
               held = (int)excitation->spiking;
     if (!far && excitation_rests(excitation, sample, starts_run, pace) && !held) return 0;
     excitation->samples += excitation->samples < RTID_EXCITATION_OLD;
+    rtid_archive_catch(&excitation->archive, tape);
     if (far && held < RTID_LONGEST_SPIKE) {
         rtid_copy(excitation->held_back + excitation->spiking++ * channels, sample, channels);
         rtid_tape_add(tape, excitation->good, 0, starts_run);
@@ -138,11 +142,13 @@ RTID_API int rtid_excitation_mark(rtid_excitation *excitation) {
     return varied;
 }
 
-RTID_API float rtid_excitation_lag(const rtid_excitation *excitation, int first, int count) {
-    float lag = (float)(1 << (RTID_VARIOGRAM_LAGS - 1));
-    for (int i = first; i < first + count; i++)
-        if (excitation->variograms[i].variance > 0.0f)
-            lag = rtid_min(lag, rtid_variogram_lag(&excitation->variograms[i]));
+RTID_API float rtid_excitation_lag(const rtid_excitation *excitation, int count, int knees) {
+    float lag = RTID_LONGEST_LAG;
+    for (const rtid_variogram *each = excitation->variograms; each < excitation->variograms + count; each++) {
+        if (!(each->variance > 0.0f)) continue;
+        lag = rtid_min(lag, rtid_variogram_lag(each));
+        if (knees) lag = rtid_min(lag, rtid_variogram_knee(each));
+    }
     return lag;
 }
 
@@ -151,6 +157,7 @@ RTID_API void rtid_excitation_visit_state(rtid_excitation *excitation, rtid_visi
     float *rows[] = {excitation->low, excitation->high, excitation->good, excitation->smoothed,
                      excitation->anchor};
     rtid_tape_visit_state(&excitation->tape, "tape", "tape_counts", RTID_LEARNED, visitor);
+    rtid_archive_visit_state(&excitation->archive, visitor);
     for (int i = 0; i < channels; i++)
         rtid_variogram_visit_state(&excitation->variograms[i], "variogram", RTID_LEARNED, visitor);
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)

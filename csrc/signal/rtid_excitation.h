@@ -7,12 +7,14 @@
 #define RTID_EXCITATION_H
 
 #include "rtid_observer.h"
+#include "rtid_pass.h"
 #include "rtid_scaling.h"
 #include "rtid_variogram.h"
 
 typedef struct {
     int inputs, outputs;
     rtid_tape tape;
+    rtid_archive archive;
     rtid_variogram *variograms;
     float *low, *high; /* the range of each channel, since the excitation began */
     float *spans;      /* of the inputs, at the last mark; 0 lets them grow freely */
@@ -39,8 +41,8 @@ RTID_API int rtid_excitation_add(rtid_excitation *excitation, const float *sampl
 /* Notes the inputs' ranges, against which a new excitation is measured. Returns whether any has varied. */
 RTID_API int rtid_excitation_mark(rtid_excitation *excitation);
 
-/* The shortest time scale among some channels that vary, in samples. */
-RTID_API float rtid_excitation_lag(const rtid_excitation *excitation, int first, int count);
+/* The shortest time scale among the first `count` channels, in samples. With `knees`, those count too. */
+RTID_API float rtid_excitation_lag(const rtid_excitation *excitation, int count, int knees);
 
 RTID_API void rtid_excitation_visit_state(rtid_excitation *excitation, rtid_visitor *visitor);
 

@@ -2,13 +2,25 @@
  *
  *     v(l) = mean of (x[k] - x[k - l])^2,   for l = 1, 2, 4 ... 2048
  *
- * The time scale is the lag at which v reaches the variance. There the correlation has fallen to a half. */
+ * The time scale is the lag at which v reaches the variance. There the correlation has fallen to a half.
+ *
+ * Under held steps, that is the length of a step and says nothing of the rig. Its own time scale is the
+ * knee where v stops growing with the square of the lag. The rises of v from one lag to the next show that
+ * knee, and white noise drops out of them. */
 #ifndef RTID_VARIOGRAM_H
 #define RTID_VARIOGRAM_H
 
 #include "rtid_tape.h"
 
 #define RTID_VARIOGRAM_LAGS 12
+#define RTID_LONGEST_LAG ((float)(1 << (RTID_VARIOGRAM_LAGS - 1)))
+/* Each rise is four times the last before the knee, and twice after it. */
+#define VARIOGRAM_KNEE 2.5f
+/* Times the lag of the knee: a little over a sine's time scale, so that the knee counts only under steps. */
+#define VARIOGRAM_KNEE_SCALE 3.0f
+/* A rise must be this share of the variance, and this share of v, or it may be the noise's. */
+#define VARIOGRAM_LEAST_RISE 1e-3f
+#define VARIOGRAM_SURE_RISE 0.2f
 /* Samples: trades steadiness against following a change. */
 #define VARIOGRAM_MEMORY 16384.0f
 /* The same for the recent variance, which follows growing motion. */
@@ -83,6 +95,25 @@ RTID_PRIVATE float rtid_variogram_lag(const rtid_variogram *variogram) {
     const float below = variogram_log(variogram, i - 1);
     const float share = (rtid_log(level) - below) / rtid_max(variogram_log(variogram, i) - below, RTID_TINY);
     return (float)(1 << (i - 1)) * rtid_exp(MATH_LN2 * rtid_clamp(share, 0.0f, 1.0f));
+}
+
+/* As a time scale, or the longest lag where there is no knee. */
+RTID_PRIVATE float rtid_variogram_knee(const rtid_variogram *variogram) {
+    const float *v = variogram->means;
+    float before = 0.0f;
+    for (int i = 0; i + 2 < RTID_VARIOGRAM_LAGS && variogram->counts[i + 2] > 0.0f; i++) {
+        const float rise = v[i + 1] - v[i];
+        if (!(rise > rtid_max(VARIOGRAM_LEAST_RISE * variogram->variance, VARIOGRAM_SURE_RISE * v[i]) +
+                         RTID_TINY_SQUARED))
+            continue;
+        const float growth = (v[i + 2] - v[i + 1]) / rise;
+        if (growth < VARIOGRAM_KNEE) {
+            const float back = before > 0.0f ? (VARIOGRAM_KNEE - growth) / (before - growth) : 0.0f;
+            return VARIOGRAM_KNEE_SCALE * (float)(1 << i) * rtid_exp(-MATH_LN2 * back);
+        }
+        before = growth;
+    }
+    return RTID_LONGEST_LAG;
 }
 
 /* The RMS motion over `lag` samples. */

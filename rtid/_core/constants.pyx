@@ -3,6 +3,9 @@
 from enum import IntEnum
 
 
+cdef extern from "rtid_level_fit.h":
+    pass
+
 cdef extern from "rtid_dahl.h":
     pass
 

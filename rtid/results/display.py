@@ -16,7 +16,7 @@ BLUE, AMBER, GREY = "#1f5fc4", "#b26a00", "#9aa3ad"
 
 
 def percent(share: float | None) -> str:
-    return UNKNOWN if share is None else f"{100 * share:.3g}%"
+    return UNKNOWN if share is None else f"{float(f'{100 * share:.3g}'):,g}%"
 
 
 def number(value: float | None) -> str:

@@ -94,11 +94,14 @@ def train_on(corpus: Corpus, plan: Plan, stopped: Callable[[], bool], progress: 
     result = model.result()
     result = dataclasses.replace(
         result,
+        free_run_error=None,  # the scores take its place
         errors=scoring.scores(model.outputs(), best, baseline, rows),
         warnings=(*result.warnings, *scoring.cautions(best, baseline, rows), *notes),
     )
     how = scoring.how_scored(best, result.errors, rows)
-    result = verdicts.judged(result, verdicts.of_scores(result, how, model.family.remedy))
+    result = verdicts.judged(
+        result, verdicts.of_scores(result, how, "more data" if plan.search else "--search")
+    )
     return Training(identifier_of(model), result, tuple(map(_ranked, fits)))
 
 
@@ -126,7 +129,8 @@ def _assembled(corpus: Corpus, fit: Fit, final: Fit, baseline: Fit, examples: Ex
     if family.goal is Goal.LAGGED_RUN:
         residuals = OneStep(family.function(), examples).held_residuals(fit.weights)
     elif family.goal is Goal.HIDDEN_RUN:
-        residuals = Judge(fit.candidate, examples, fit.start).residuals(fit.weights)[1][examples.held]
+        rows, every = Judge(fit.candidate, examples, fit.start).residuals(fit.weights)
+        residuals = every[rows]
     else:
         residuals = fitting.objective_of(fit.candidate, examples).held_residuals(fit.weights)
     variance = np.square(residuals, dtype=np.float64).mean(axis=0)

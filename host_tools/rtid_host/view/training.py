@@ -52,5 +52,5 @@ def show(training: Training, as_json: bool) -> None:
         if len(equation.text) <= LONGEST_EQUATION:
             console.print(tables.plain(equation.text))
     if ranking:
-        console.print(tables.plain(f"Trained with {ranking[0].flags}. Its errors on the held-out blocks:"))
+        console.print(tables.plain(f"Trained with {ranking[0].flags}. Its errors:"))
     tables.show(training.result, as_json=False)

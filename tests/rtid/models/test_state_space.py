@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import black_box_rigs as rigs
 import black_box_sets
@@ -97,6 +98,40 @@ def test_an_oversampled_rig_that_cannot_ring_has_no_modes():
     model = learned(run_of(rigs.sluggish, train, 0.015))
     assert error(model, run_of(rigs.sluggish, test)) < 0.05
     assert model.result().modes == ()
+
+
+@pytest.mark.parametrize("hold", [300, 600])
+def test_a_few_held_steps(hold):
+    train, test = (np.repeat(np.random.default_rng(seed).normal(size=8), hold) for seed in (0, 1))
+    model = learned(run_of(rigs.resonator, train, 0.01))
+    result = model.result()
+    assert error(model, run_of(rigs.resonator, test)) < 0.01
+    assert [(round(each.frequency), round(each.damping, 2)) for each in result.modes] == [(16, 0.1)]
+
+
+def test_it_remembers_earlier_operating_points():
+    def bent(inputs):
+        return rigs.resonator(np.sin(1.5 * inputs))
+
+    train, test = (
+        np.repeat([-1.5, -0.5, 0.5, 1.5], 4000) + 0.3 * coloured(16000, 0.1, seed) for seed in (0, 1)
+    )
+    assert error(learned(run_of(bent, train, 0.005)), run_of(bent, test)) < 0.03
+
+
+def test_a_sweep_is_remembered_and_its_own_data_shows_no_change():
+    roles = run_of(rigs.resonator, signal.chirp(np.arange(20000), 0.1, 20000, 0.002, "logarithmic"), 0.01)
+    model = learned(roles)
+    assert error(model, roles) < 0.02
+    assert not validated(model, roles)[0].events
+
+
+def test_gentle_motion_does_not_erase_the_record_of_a_poor_fit():
+    """So hard a drive makes the spring jump between swings, and no free run can follow that for long."""
+    size = np.where(np.arange(30000) < 5000, 5, 0.5)
+    model = learned(run_of(lambda inputs: hardening(inputs, 0.08), size * coloured(30000, 0.15), 0.003))
+    assert error(model, run_of(lambda inputs: hardening(inputs, 0.08), 5 * coloured(4000, 0.15, 1))) > 0.2
+    assert model.result().verdict.level == "caution"
 
 
 def test_an_output_that_integrates():

@@ -36,7 +36,7 @@ class StateSpace(Trainable):
     settling = STATE_SPACE_SETTLING
     bound_to_rate = True
     has_memory = True
-    remedy = "rtid train, or more --states"
+    remedy = "rtid train"
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings = self._with_shape(settings, {"input": 1, "output": 1})
@@ -65,9 +65,11 @@ class StateSpace(Trainable):
         if engine.frozen or errors.min() < 0:
             return found
         # The weights have moved on since their last snapshot, and might have turned unstable.
-        present = tape.present_error(engine, self._engine(self.config().without_learning()), rows)
-        error = max(float(errors.max()), min(present, TRIAL_MOST_ERROR))
+        error = max(float(errors.max()), min(self._present(engine, rows).error, TRIAL_MOST_ERROR))
         return dataclasses.replace(found, warnings=tuple(self._drift(engine, error)), free_run_error=error)
+
+    def _present(self, engine: Engine, rows: tape.TapeRows) -> tape.Present:
+        return tape.present(engine, self._engine(self.config().without_learning()), rows)
 
     def _engine(self, config: IdentifierConfig) -> Engine:
         return Engine(Packed(config), (self.targets + self.features,), limits.MODEL_BYTES)
@@ -97,6 +99,18 @@ class StateSpace(Trainable):
 
     def freeze(self, engine: Engine) -> None:
         engine.freeze(True, free_run=True)
+        self._allow_for_peaks(engine)
+
+    def transplant(self, trained: Engine, fresh: Engine, free_run: bool) -> None:
+        super().transplant(trained, fresh, free_run)
+        self._allow_for_peaks(fresh)
+
+    def _allow_for_peaks(self, frozen: Engine) -> None:
+        """An error that it makes somewhere in its own training data is no sign of a change."""
+        peaks = self._present(frozen, tape.read(frozen)).peaks.tolist()
+        frozen.healthy = [
+            usual and max(usual, peak) for usual, peak in zip(frozen.healthy, peaks, strict=True)
+        ]
 
     def lighter(self, engine: Engine) -> Iterator[list[Lighter]]:
         most = max(each.states for each in self._forms)

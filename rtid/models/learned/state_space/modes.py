@@ -14,7 +14,7 @@ from rtid.models.learned.state_space import bank
 from rtid.models.learned.state_space.bank import Array, BankEntry, Form
 from rtid.results import Mode
 
-WORST_ERROR = 0.5  # of a linear model whose poles are still the rig's
+WORST_ERROR = 0.33  # of a linear model whose poles are still the rig's
 LEAST_SHARE = 0.01  # of an output's RMS, that a mode must carry
 ERROR_SHARE = 0.25  # of the model's error, noise included; a weaker mode may only be fitting that
 MOST_DAMPING = 0.45  # with more, a peak is under a quarter above its surroundings
@@ -81,7 +81,7 @@ def _scaled_inputs(channels: Array, entry: BankEntry) -> Array:
 
 
 def _resonances(modal: Modal, least: Array, inputs: Array, samples: int) -> Iterator[tuple[float, float]]:
-    spectra = np.fft.rfft(inputs - inputs.mean(axis=0), SCHOOL_TAPE, axis=0)[:, :, None]
+    spectra = np.fft.rfft(inputs - inputs.mean(axis=0), 2 * SCHOOL_TAPE, axis=0)[:, :, None]
     angles = np.linspace(0, np.pi, len(spectra))
     outputs = modal.response(angles) @ spectra
     whole = np.linalg.norm(outputs, axis=(0, 2))
