@@ -1,7 +1,8 @@
 #include "rtid_contest.h"
 
-/* Rows from which a run takes its state, before it is scored. */
+/* Rows from which a run takes its state, before it is scored: a time scale, but at least so many. */
 #define CONTEST_SETTLING 24
+#define CONTEST_SETTLING_SCALES 1.0f
 /* Free steps of the long run for each sample: enough to end within a window. A step that also corrects the
  * state counts as several. */
 #define CONTEST_STEPS 12
@@ -30,16 +31,21 @@ RTID_API void rtid_contestant_enter(rtid_contestant *contestant, const rtid_entr
     contestant->entered = 1;
 }
 
+RTID_INLINE int contest_settling(const rtid_entry *entry) {
+    return rtid_round(CONTEST_SETTLING_SCALES / rtid_max(entry->net.pace, RTID_TINY), CONTEST_SETTLING, RTID_TRACKER_OLD);
+}
+
 static void contest_run_long(rtid_contestant *contestant, rtid_bank *bank, const rtid_entry *entry,
                              const rtid_recurrent *net, const rtid_excitation *kept, const float *gains) {
     rtid_tracker *tracker = &contestant->replay;
+    const int settling = contest_settling(entry);
     for (int cost = 0; cost < CONTEST_STEPS;) {
         const rtid_stored_row stored = rtid_pass_next(&contestant->pass, &kept->archive, &kept->tape);
         if (!stored.tape) return;
         const float *targets = rtid_tape_row(stored.tape, stored.index);
         const int trusted = rtid_tape_trusted(stored.tape, stored.index);
         const int row = rtid_bank_read_stored(bank, entry, &stored);
-        if (row & RTID_READ_BEGINS || tracker->age < CONTEST_SETTLING) {
+        if (row & RTID_READ_BEGINS || tracker->age < settling) {
             rtid_bank_follow(bank, entry, net, tracker, row);
             cost += CONTEST_FOLLOWING_COST;
             continue;
@@ -59,7 +65,7 @@ RTID_API void rtid_contestant_run(rtid_contestant *contestant, rtid_bank *bank, 
                                 contestant->snapshot};
     const float *targets = rtid_tape_row(tape, rtid_tape_newest(tape));
     rtid_bank_read(bank, entry, tape, rtid_tape_newest(tape));
-    if (rtid_tape_age(tape, rtid_tape_newest(tape)) < entry->delay + CONTEST_SETTLING)
+    if (rtid_tape_age(tape, rtid_tape_newest(tape)) < entry->delay + contest_settling(entry))
         rtid_copy(contestant->state, tracked, net.shape.states);
     else {
         rtid_bank_run(bank, entry, &net, contestant->state);

@@ -10,11 +10,12 @@ from rtid_host.train.descent import Allowance, descend
 from rtid_host.train.levenberg import NEAR, levenberg_marquardt
 from rtid_host.train.objectives import Errors, mean_square
 
-PATIENCE = 8  # epochs
+PATIENCE = 12  # epochs
 HOPELESS = 3.0  # times the best network's RMS error; refining does not gain as much
 MOST_CORRELATION = 0.98  # of neighbouring residuals; with more, the prior would let nothing move
 TURN = 0.8  # of the time that is left, for a network that is not the last
 UNCHECKED = 5.0  # times the prior's pull, where no held-out rows can stop an overfit
+MOST_KEPT = 1 << 26  # numbers of a Jacobian that are held, for the steps to bend by
 LEAST_SQUARE = 1e-14  # scaled; a smaller error is rounding
 FLOOR = 0.9  # of the white residual, that is taken as noise
 LEAST_SHARE = 0.1  # of the best network's, below which one is left out of the blend
@@ -30,6 +31,7 @@ class HiddenRun:
         self._free = np.flatnonzero(network.priors)
         self._deviations = np.sqrt(network.priors[self._free])
         self.count = int(examples.taught.sum()) * examples.targets.shape[1]
+        self._kept: list[Floats] = []  # the last Jacobian
         self.unmoved = np.zeros(len(self._free))
 
     def weights(self, moves: Doubles) -> Doubles:
@@ -47,10 +49,21 @@ class HiddenRun:
             *(mean_square(residuals[rows]) for rows in (self._examples.taught, self._examples.held))
         )
 
+    def pull_back(self, moves: Doubles) -> Doubles | None:
+        if not self._kept:
+            return None
+        edges = np.cumsum([len(block) for block in self._kept])[:-1]
+        parts = np.split(self.residuals(moves)[self._examples.taught].ravel(), edges)
+        return np.asarray(
+            np.sum([part @ block for part, block in zip(parts, self._kept, strict=True)], 0, np.float64)
+        )
+
     def linearise(self, moves: Doubles) -> Iterator[tuple[Floats, Floats]]:
+        self._kept = []
         for rows, predicted, slopes in self._bank.run(self._network, self.weights(moves), derive=True):
             taught = self._examples.taught[rows]
             scaled = slopes[taught].reshape(-1, slopes.shape[2])[:, self._free] * self._deviations
+            self._kept += [scaled] * (self.count * len(moves) <= MOST_KEPT)
             yield scaled, (self._examples.targets[rows] - predicted)[taught].ravel()
 
 
@@ -73,7 +86,9 @@ def refine(
     for network, showing in hopeful:
         run, correlation = HiddenRun(bank, network, weights, examples), showing.correlation.mean()
         # Correlated residuals count as fewer, so the prior counts for more.
-        steps = levenberg_marquardt(run, run.unmoved, NEAR, caution * (1 + correlation) / (1 - correlation))
+        steps = levenberg_marquardt(
+            run, run.unmoved, NEAR, caution * (1 + correlation) / (1 - correlation), run.pull_back
+        )
         best = descend(steps, epochs, PATIENCE, allowance.share(1 if network is hopeful[-1][0] else TURN))
         weights = run.weights(best.weights)
         finished.append(best.finished)

@@ -16,12 +16,21 @@ from rtid_host.train.objectives import Objective
 ROUGH, NEAR = 1e-2, 1e-7  # the first damping, as a share of the mean curvature
 LEAST_DAMPING, MOST_DAMPING = 1e-14, 1e4
 EASE, STIFFEN = 4.0, 5.0
+BENDS = 3  # corrections of one step
 
 
 def levenberg_marquardt(
-    objective: Objective, weights: Doubles, damping: float = ROUGH, decay: float = 1.0
+    objective: Objective,
+    weights: Doubles,
+    damping: float = ROUGH,
+    decay: float = 1.0,
+    pull_back: Callable[[Doubles], Doubles | None] | None = None,
 ) -> Steps:
-    """Ends where no step lowers the cost."""
+    """Ends where no step lowers the cost.
+
+    `pull_back` multiplies the residuals at other weights by the last Jacobian. With it, a step bends along
+    a curved valley, as in geodesic acceleration, and can be many times as long.
+    """
     errors = objective.errors(weights)
     while True:
         yield weights, errors.held
@@ -30,7 +39,7 @@ def levenberg_marquardt(
         pull = decay * errors.taught
         cost = objective.count * errors.taught + pull * weights @ weights
         with np.errstate(all="ignore"):  # an unstable model's derivatives overflow
-            curvature, step = _linearised(objective, weights, pull)
+            curvature, step = _linearised(objective, weights, pull, pull_back)
         while True:
             if damping > MOST_DAMPING or not 0 < curvature < np.inf:
                 return
@@ -54,7 +63,7 @@ def solve(gram: Doubles, ridge: float, right: Doubles) -> Doubles:
 
 
 def _linearised(
-    objective: Objective, weights: Doubles, pull: float
+    objective: Objective, weights: Doubles, pull: float, pull_back: Callable[[Doubles], Doubles | None] | None
 ) -> tuple[float, Callable[[float], Doubles]]:
     """The mean curvature, and the step for a given ridge."""
     size = len(weights)
@@ -73,4 +82,16 @@ def _linearised(
         slopes = block.astype(np.float64)
         gram += slopes.T @ slopes
         gradient += errors.astype(np.float64) @ slopes
-    return np.trace(gram) / size, lambda ridge: solve(gram, ridge, gradient)
+
+    def step(ridge: float) -> Doubles:
+        move = solve(gram, ridge, gradient)
+        for _ in range(BENDS):
+            if not pull_back or (there := pull_back(weights + move)) is None:
+                break
+            bend = solve(gram, ridge, there - pull * weights - ridge * move)
+            if not np.linalg.norm(bend) < np.linalg.norm(move):
+                break
+            move = move + bend
+        return move
+
+    return np.trace(gram) / size, step
