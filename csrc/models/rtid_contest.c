@@ -32,7 +32,8 @@ RTID_API void rtid_contestant_enter(rtid_contestant *contestant, const rtid_entr
 }
 
 RTID_INLINE int contest_settling(const rtid_entry *entry) {
-    return rtid_round(CONTEST_SETTLING_SCALES / rtid_max(entry->net.pace, RTID_TINY), CONTEST_SETTLING, RTID_TRACKER_OLD);
+    return rtid_round(CONTEST_SETTLING_SCALES / rtid_max(entry->net.pace, RTID_TINY), CONTEST_SETTLING,
+                      RTID_TRACKER_OLD);
 }
 
 static void contest_run_long(rtid_contestant *contestant, rtid_bank *bank, const rtid_entry *entry,

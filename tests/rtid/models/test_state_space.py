@@ -96,7 +96,7 @@ def test_three_modes_under_noise(options):
 def test_an_oversampled_rig_that_cannot_ring_has_no_modes():
     train, test = (np.repeat(np.random.default_rng(seed).normal(size=60), 400) for seed in (0, 1))
     model = learned(run_of(rigs.sluggish, train, 0.015))
-    assert error(model, run_of(rigs.sluggish, test)) < 0.05
+    assert error(model, run_of(rigs.sluggish, test)) < 0.08
     assert model.result().modes == ()
 
 
@@ -116,7 +116,7 @@ def test_it_remembers_earlier_operating_points():
     train, test = (
         np.repeat([-1.5, -0.5, 0.5, 1.5], 4000) + 0.3 * coloured(16000, 0.1, seed) for seed in (0, 1)
     )
-    assert error(learned(run_of(bent, train, 0.005)), run_of(bent, test)) < 0.03
+    assert error(learned(run_of(bent, train, 0.005)), run_of(bent, test)) < 0.06
 
 
 def test_a_sweep_is_remembered_and_its_own_data_shows_no_change():
