@@ -10,6 +10,8 @@
 #define STATE_SPACE_HEALTHY_FLOOR 0.03f
 /* Time scales for which the states remember motion outside the training range. */
 #define STATE_SPACE_UNFAMILIAR 16.0f
+/* Samples in the recent size of an output. Where that is over its deviation, so is a healthy error. */
+#define STATE_SPACE_SWING_MEMORY 64.0f
 /* A model vouches for its fit below this free-run error, for inputs within so many times its own speed. */
 #define STATE_SPACE_VOUCHED 0.1f
 #define STATE_SPACE_ALIKE 2.0f
@@ -23,13 +25,14 @@ typedef struct {
     float *sample, *predicted, *linear;
     rtid_variogram *heard;   /* of each input, since it was frozen */
     float *speeds;           /* of each input in training: its step over its deviation, squared */
+    float *swings;           /* of each output: the recent mean square of its predictions, in deviations */
     float *low, *high;       /* of each channel, in training */
     float *mean, *deviation; /* of each output */
     float *errors;           /* each output's free-run error, or RTID_UNTRIED */
     float unfamiliar;        /* time scales until change detection goes on */
     int32_t was_frozen;
 } rtid_state_space;
-RTID_SIZE_32(rtid_state_space, 368);
+RTID_SIZE_32(rtid_state_space, 372);
 
 RTID_INLINE int state_space_learns(const rtid_state_space *model) {
     return !RTID_PREDICT_ONLY && model->learns;
@@ -50,6 +53,7 @@ static void *state_space_place(const void *configuration, rtid_arena *arena) {
     model->linear = rtid_take_floats(arena, outputs);
     model->heard = RTID_TAKE(arena, rtid_variogram, config->bank.inputs);
     model->speeds = rtid_take_floats(arena, config->bank.inputs);
+    model->swings = rtid_take_floats(arena, outputs);
     model->low = rtid_take_floats(arena, channels);
     model->high = rtid_take_floats(arena, channels);
     model->mean = rtid_take_floats(arena, outputs);
@@ -108,6 +112,14 @@ static int state_space_is_alike(rtid_state_space *model, int outputs) {
     return alike;
 }
 
+static float state_space_swing(rtid_state_space *model, int o) {
+    const float away =
+        rtid_abs(model->predicted[o] - model->mean[o]) / rtid_max(model->deviation[o], RTID_TINY);
+    const float squared = rtid_square(rtid_clamp(away, RTID_TINY, RTID_RECURRENT_MOST));
+    model->swings[o] += (squared - model->swings[o]) / STATE_SPACE_SWING_MEMORY;
+    return rtid_sqrt(model->swings[o]);
+}
+
 /* An output is outside its range only if its prediction is too. One alone is a change, or a poor model. */
 static void state_space_score(rtid_identifier *identifier, rtid_state_space *model) {
     const int alike = state_space_is_alike(model, identifier->outputs);
@@ -124,6 +136,8 @@ static void state_space_score(rtid_identifier *identifier, rtid_state_space *mod
                                       model->linear[o], model->mean[o],
                                       outside,          model->unfamiliar == 0.0f};
         rtid_score_add(&identifier->scores[o], &outcome);
+        rtid_score_set_noise(&identifier->scores[o],
+                             identifier->scores[o].healthy * state_space_swing(model, o));
         rtid_score_vouch(&identifier->scores[o], alike && model->errors[o] < STATE_SPACE_VOUCHED);
         rtid_identifier_watch(identifier, o, &outcome, (float)identifier->clock.rate);
     }
@@ -231,6 +245,7 @@ static void state_space_visit_state(rtid_identifier *identifier, rtid_visitor *v
     rtid_tape_visit_state(&model->recent, "recent", "recent_counts", RTID_RUNNING, visitor);
     for (int i = 0; i < model->bank.config->inputs; i++)
         rtid_variogram_visit_state(&model->heard[i], "heard", RTID_RUNNING, visitor);
+    rtid_visit_floats(visitor, "swings", RTID_RUNNING, model->swings, identifier->outputs);
     rtid_visit_floats(visitor, "unfamiliar", RTID_RUNNING, &model->unfamiliar, 1);
     rtid_visit_int(visitor, "was_frozen", RTID_RUNNING, &model->was_frozen, 0, 1);
 }

@@ -127,3 +127,12 @@ def test_a_damaged_summary_is_refused(tmp_path, change):
     (tmp_path / "rig.rtid").write_text(json.dumps(content))
     with pytest.raises(InputError, match="damaged"):
         load(tmp_path / "rig.rtid")
+
+
+def test_a_stored_state_space_model_scores_as_it_did_and_goes_on_learning():
+    """Written with the defaults, and kept without its continuation, which is large."""
+    model, test = load(FOLDER.parent / "state-space-3.rtid"), exact_rigs.lowpass(seed=1)
+    (score,) = evaluate(model, **test)[0].errors
+    assert (score.relative, score.linear) == pytest.approx((0.00433849, 0.111195), rel=1e-4)
+    model.update_many(**{role: rows[:400] for role, rows in exact_rigs.lowpass(seed=2).items()})
+    assert evaluate(model, **test)[0].errors[0].relative < 1.5 * score.relative

@@ -120,9 +120,9 @@ def test_it_remembers_earlier_operating_points():
 
 
 def test_a_sweep_is_remembered_and_its_own_data_shows_no_change():
-    roles = run_of(rigs.resonator, signal.chirp(np.arange(20000), 0.1, 20000, 0.002, "logarithmic"), 0.01)
-    model = learned(roles)
-    assert error(model, roles) < 0.02
+    roles = run_of(rigs.three_modes, signal.chirp(np.arange(20000), 0.2, 20000, 0.002, "logarithmic"), 0.03)
+    model = learned(roles, rate=100)
+    assert error(model, roles) < 0.05
     assert not validated(model, roles)[0].events
 
 

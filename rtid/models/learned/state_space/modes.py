@@ -5,6 +5,7 @@ output, makes a peak in the response, and has rung for several cycles.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,17 @@ FLANK = 2.5  # how far off those are, in damping ratios of the frequency
 PAST_PEAK = 0.5  # of a mode's RMS lies within two damping ratios above its frequency
 CANCELLED = 1.5  # times the whole output there; another mode then undoes this one
 FEWEST_CYCLES = 10  # in the whole test
+
+
+class _Peak(NamedTuple):
+    share: float
+    angle: float  # radians a sample
+    damping: float
+
+    def hides(self, other: "_Peak") -> bool:
+        """Two peaks within each other's width are one, which spare poles have split."""
+        width = self.damping * self.angle + other.damping * other.angle
+        return self.share > other.share and abs(self.angle - other.angle) < width / 2
 
 
 class Modal:
@@ -57,12 +69,13 @@ def modes(engine: Engine, forms: Sequence[Form], channels: Array) -> tuple[Mode,
     with np.errstate(all="ignore"):  # a loaded file may hold any weights
         try:
             modal = Modal(best, held.weights[best.place])
-            found = sorted(
+            found = list(
                 _resonances(modal, _least_shares(best, held), _scaled_inputs(channels, best), samples)
             )
         except np.linalg.LinAlgError:
             return ()
-    return tuple(Mode("resonance", angle * engine.rate / (2 * np.pi), damping) for angle, damping in found)
+    shown = sorted(each[1:] for each in found if not any(other.hides(each) for other in found))
+    return tuple(Mode("resonance", angle * engine.rate / (2 * np.pi), damping) for angle, damping in shown)
 
 
 def _least_shares(entry: BankEntry, held: bank.Entries) -> Array:
@@ -80,7 +93,7 @@ def _scaled_inputs(channels: Array, entry: BankEntry) -> Array:
     return np.asarray((channels / entry.scale)[:, entry.form.outputs :])
 
 
-def _resonances(modal: Modal, least: Array, inputs: Array, samples: int) -> Iterator[tuple[float, float]]:
+def _resonances(modal: Modal, least: Array, inputs: Array, samples: int) -> Iterator[_Peak]:
     spectra = np.fft.rfft(inputs - inputs.mean(axis=0), 2 * SCHOOL_TAPE, axis=0)[:, :, None]
     angles = np.linspace(0, np.pi, len(spectra))
     outputs = modal.response(angles) @ spectra
@@ -98,4 +111,4 @@ def _resonances(modal: Modal, least: Array, inputs: Array, samples: int) -> Iter
         around = angle * np.exp(FLANK * damping * np.linspace(-1, 1, 11))
         sizes = np.abs(modal.response(np.minimum(around, np.pi)))[:, carried]
         if (sizes.max(axis=0) > PEAK * sizes[[0, -1]].max(axis=0)).any():
-            yield angle, damping
+            yield _Peak(float((own / whole).max()), angle, damping)
