@@ -135,10 +135,11 @@ COLUMNS = {
     "arx": ("Linear ARX", arx),
     "sysidentpy": ("SysIdentPy", sysidentpy),
     "narx": ("`narx`, one pass", partial(one_pass, "narx")),
+    "dynamic": ("`dynamic`, one pass", partial(one_pass, "dynamic")),
     "state-space": ("`state-space`, one pass", partial(one_pass, "state-space")),
     "trained": ("`state-space`, trained", partial(trained, "state-space")),
 }
-PEERS, ONE_PASS = ("arx", "sysidentpy"), ("narx", "state-space")
+PEERS, ONE_PASS = ("arx", "sysidentpy"), ("narx", "dynamic", "state-space")
 
 
 def median(entries):

@@ -28,9 +28,9 @@ def three_modes(inputs):
     return total
 
 
-def resonator(inputs):
-    """16 Hz at 1 kHz, with 10% damping."""
-    above, below, _ = signal.cont2discrete(([0.01], [1, 0.02, 0.01]), 1)
+def resonator(inputs, damping=0.1):
+    """16 Hz at 1 kHz."""
+    above, below, _ = signal.cont2discrete(([0.01], [1, 0.2 * damping, 0.01]), 1)
     return signal.lfilter(above.ravel(), below, inputs)
 
 

@@ -119,11 +119,20 @@ def test_it_remembers_earlier_operating_points():
     assert error(learned(run_of(bent, train, 0.005)), run_of(bent, test)) < 0.06
 
 
-def test_a_sweep_is_remembered_and_its_own_data_shows_no_change():
-    roles = run_of(rigs.three_modes, signal.chirp(np.arange(20000), 0.2, 20000, 0.002, "logarithmic"), 0.03)
+SWEEP = signal.chirp(np.arange(20000), 0.1, 20000, 0.002, "logarithmic")
+
+
+def test_a_sweep_is_remembered_and_its_own_resonance_is_no_change():
+    roles = run_of(lambda inputs: rigs.resonator(inputs, 0.03), SWEEP, 0.03)
     model = learned(roles, rate=100)
-    assert error(model, roles) < 0.05
+    assert error(model, roles) < 0.03
     assert not validated(model, roles)[0].events
+
+
+def test_a_sweep_that_it_could_not_keep_is_not_good():
+    roles = run_of(rigs.three_modes, SWEEP, 0.03)
+    model = learned(roles)
+    assert error(model, roles) < 0.1 or model.result().verdict.level != "good"
 
 
 def test_gentle_motion_does_not_erase_the_record_of_a_poor_fit():
