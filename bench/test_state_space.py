@@ -24,7 +24,7 @@ def test_mean_update(race):
         }
     )
     assert model.result().free_run_error < 0.05
-    assert best["state-space"] / best["FANN"] <= 60
+    assert best["state-space"] / best["FANN"] <= 40
 
 
 def test_worst_update(record):

@@ -39,7 +39,7 @@ def spring():
 @pytest.mark.parametrize(
     ("name", "limit"),
     [
-        ("wiener-hammerstein", 0.7),
+        ("wiener-hammerstein", 0.5),
         ("silverbox", 0.25),
         ("bouc-wen", 0.6),
         ("damper", 7),
