@@ -13,6 +13,8 @@ from rtid.models.offline import Doubles
 from rtid_host.train.descent import Steps
 from rtid_host.train.objectives import Objective
 
+PullBack = Callable[[Doubles], Doubles | None]
+
 ROUGH, NEAR = 1e-2, 1e-7  # the first damping, as a share of the mean curvature
 LEAST_DAMPING, MOST_DAMPING = 1e-14, 1e4
 EASE, STIFFEN = 4.0, 5.0
@@ -24,7 +26,7 @@ def levenberg_marquardt(
     weights: Doubles,
     damping: float = ROUGH,
     decay: float = 1.0,
-    pull_back: Callable[[Doubles], Doubles | None] | None = None,
+    pull_back: PullBack | None = None,
 ) -> Steps:
     """Ends where no step lowers the cost.
 
@@ -63,7 +65,7 @@ def solve(gram: Doubles, ridge: float, right: Doubles) -> Doubles:
 
 
 def _linearised(
-    objective: Objective, weights: Doubles, pull: float, pull_back: Callable[[Doubles], Doubles | None] | None
+    objective: Objective, weights: Doubles, pull: float, pull_back: PullBack | None = None
 ) -> tuple[float, Callable[[float], Doubles]]:
     """The mean curvature, and the step for a given ridge."""
     size = len(weights)

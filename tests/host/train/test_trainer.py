@@ -137,9 +137,9 @@ def test_a_search_finds_the_lags_and_the_degree():
         y[k] = 0.5 * y[k - 1] + u[k - 5] * u[k - 1]
     trainer = Trainer("narx", rate=1, learner="polynomial")
     training = trainer.add(input=u, output=y + 0.01 * random.standard_normal(1500)).fit(search=True, epochs=2)
-    errors = [each.error for each in training.ranking]
+    order = [(not each.stable, each.error) for each in training.ranking]
     assert training.ranking[0].flags == "--learner polynomial --degree 2 --lags 5"
-    assert errors == sorted(errors)
+    assert order == sorted(order)
 
 
 @pytest.mark.parametrize(
