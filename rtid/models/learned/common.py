@@ -21,6 +21,7 @@ from rtid.results import Caution, verdicts
 Array = NDArray[Any]
 
 ROUNDING = 1e-6  # scaled units: what scaling there and back can move a sample by
+COVERED = 0.5  # of the training range: a trial over so much of it has met the same kind of motion
 TRIAL = "trial"  # starts the name of each field of the snapshots
 # Running fields that are not of the samples.
 OF_THE_LEARNER = ("score", "states", "effects", "inherited", TRIAL)
@@ -63,6 +64,31 @@ def free_run_error(engine: Engine) -> float | None:
     if engine.frozen or stored < min(verdicts.FEWEST_TRIED, engine.counts().samples / 2):
         return None
     return error if (error := engine.snapshot_error()) >= 0 else None
+
+
+class StoredRows(NamedTuple):
+    trial_stored: Array
+    trial_ring: Array  # each row holds the outputs, the inputs, and a mark that is 0 if it is missing
+
+
+def forgotten_motion(engine: Engine, ranges: Array | None = None) -> tuple[Caution, ...]:
+    """A trial cannot vouch for motion that its ring no longer holds.
+
+    A model that replays old samples gives each channel's training range, and is doubted only if the ring's
+    is much narrower. Any other forgets whatever it no longer sees.
+    """
+    (stored,), ring = state.read(engine, StoredRows)
+    rows = ring.reshape(-1, engine.channels + 1)
+    if engine.frozen or len(rows) <= stored:
+        return ()
+    held = rows[rows[:, -1] != 0, :-1]
+    if ranges is not None and len(held) and (np.ptp(held, axis=0) >= COVERED * ranges).all():
+        return ()
+    message = (
+        f"The model is tested only on the last {len(rows):,} samples, and may have forgotten earlier motion. "
+        "Try: rtid validate, or --model state-space"
+    )
+    return (Caution("short-trial", message),)
 
 
 def exported(

@@ -20,6 +20,7 @@ from rtid.models.learned.networks import NetworkLearner, primed, priming_rows
 from rtid.models.model_file import ModelFile
 from rtid.models.offline import Examples, Floats, Goal, Solution, Trainable, Views, Weights
 from rtid.models.options import Settings
+from rtid.results import verdicts
 
 USUAL_HIDDEN = (10, 10)
 
@@ -89,7 +90,9 @@ class Dynamic(Trainable):
     def findings(self, engine: Engine, names: Names) -> Findings:
         if not common.has_learned(engine):
             return common.nothing_learned(engine)
-        return Findings(free_run_error=common.free_run_error(engine))
+        error = common.free_run_error(engine)
+        doubts = common.forgotten_motion(engine) if error is not None and error <= verdicts.POOR else ()
+        return Findings(warnings=doubts, free_run_error=error)
 
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:
         return common.carry_reservoir(engine, content) if restarted and common.has_learned(engine) else ""

@@ -110,9 +110,13 @@ class Narx(Map):
         return common.exported(self.config(), plain, engine)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
-        return dataclasses.replace(
-            super().findings(engine, names), free_run_error=common.free_run_error(engine)
-        )
+        found, error = super().findings(engine, names), common.free_run_error(engine)
+        if error is None or error > verdicts.POOR:
+            return dataclasses.replace(found, free_run_error=error)
+        trained, lagged = state.read(engine, common.TrainingRange), self.targets * self._lags
+        newest = [*range(0, lagged, self._lags), *range(lagged, self.features, self._lags + 1)]
+        doubts = common.forgotten_motion(engine, (trained.high - trained.low)[newest])
+        return dataclasses.replace(found, warnings=(*found.warnings, *doubts), free_run_error=error)
 
     def install(self, engine: Engine, passed: Engine, examples: Examples, solution: Solution) -> None:
         super().install(engine, passed, examples, solution)

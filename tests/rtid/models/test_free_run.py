@@ -127,3 +127,20 @@ def test_the_lags_follow_the_learner_and_the_channels(channels, options, lags):
 
 def test_the_default_spans_a_dead_time():
     assert true_error(learned(ringing(rows=2000, delay=8)), ringing(1, delay=8)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "size", "level"),
+    [
+        ("narx", LINEAR, 1, "good"),
+        ("narx", LINEAR, 0.1, "caution"),
+        ("dynamic", {"hidden": [3]}, 1, "caution"),
+    ],
+)
+def test_it_does_not_vouch_for_motion_that_it_no_longer_tries(model, options, size, level):
+    inputs = filtered([0.8], rows=22_000)["input"] * np.where(np.arange(22_000) < 4000, 1, size)
+    result = learned(
+        {"input": inputs, "output": lfilter([0.2], [1, -0.8], inputs)}, model, **options
+    ).result()
+    assert result.free_run_error < 0.1
+    assert (result.verdict.level, "forgotten" in result.verdict.summary) == (level, level == "caution")
