@@ -19,7 +19,7 @@ demo: build
 
 build: $(VENV)/built
 
-test: build $(VENV)/test.txt
+test: build $(VENV)/all.txt $(VENV)/test.txt
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
 lint: build $(VENV)/lint.txt

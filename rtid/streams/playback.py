@@ -46,7 +46,12 @@ class Part:
     def layout(self) -> Layout:
         origin = self.origin
         return Layout(
-            origin.channels, origin.units, origin.rate, rows=self.rows, rate_is_final=origin.rate_is_final
+            origin.channels,
+            origin.units,
+            origin.rate,
+            rows=self.rows,
+            rate_is_final=origin.rate_is_final,
+            sparse=origin.sparse,
         )
 
 

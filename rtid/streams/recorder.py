@@ -52,7 +52,7 @@ class Recorder:
 
     def begin(self, name: str, layout: Layout) -> None:
         origin = recording.Origin(
-            name, layout.channels, dict(layout.units), layout.rate, layout.rate_is_final
+            name, layout.channels, dict(layout.units), layout.rate, layout.rate_is_final, dict(layout.sparse)
         )
         self._add(recording.SOURCE, msgspec.json.encode(origin))
 

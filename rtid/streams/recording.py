@@ -8,6 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from rtid.streams.source import Logging
+
 FORMAT = "rtid-recording"  # the name of the metadata record that holds the version
 VERSION = 1
 
@@ -39,6 +41,7 @@ class Origin(msgspec.Struct, frozen=True):
     units: dict[str, str] = {}
     rate: float | None = None
     rate_is_final: bool = False
+    sparse: dict[str, Logging] = {}
 
 
 class Step(msgspec.Struct, frozen=True):

@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+Logging = Literal["sampled", "on-change"]
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -28,6 +30,9 @@ class Layout:
         The device was asked for a rate, and `rate` is the one that it chose.
     can_wait
         A live source that loses nothing while it is not read, such as a pipe.
+    sparse
+        The channels that have times of their own, and are NaN in the rows between: each is "sampled", or
+        logged only "on-change". Rows must be in order of time. The chosen channels are put on one clock.
 
     Examples
     --------
@@ -41,6 +46,7 @@ class Layout:
     rows: int | None = None
     rate_is_final: bool = False
     can_wait: bool = False
+    sparse: Mapping[str, Logging] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,8 @@ class StreamEvent:
         gap: `count` samples were lost; 0 where the number is unknown.
         restart: the rig started again, so what follows is a new run.
         disconnected, reconnected: the link was lost, and is back. A clock tells what happened in between.
+        note: how the source was read, such as what was left out.
+        warning: a doubt about the reading, which lowers the verdict. It ends with "Try: " and the fix.
     message
         What to tell the user.
     row
@@ -67,7 +75,7 @@ class StreamEvent:
     >>> event = rtid.streams.StreamEvent("gap", "The driver's buffer overran.", row=0, count=12)
     """
 
-    kind: Literal["rejected", "damaged", "gap", "restart", "disconnected", "reconnected"]
+    kind: Literal["rejected", "damaged", "gap", "restart", "disconnected", "reconnected", "note", "warning"]
     message: str
     row: int = 0
     count: int = 1

@@ -11,7 +11,7 @@ from rtid.errors import InputError
 from rtid.models.family import Family
 from rtid.samples import ROLES
 from rtid.streams.source import Layout
-from rtid_host.config import units
+from rtid_host import units
 from rtid_host.config.settings import ChannelSettings
 
 T = TypeVar("T")

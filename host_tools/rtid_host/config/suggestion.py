@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rtid import models
 from rtid.streams.source import Layout
-from rtid_host.config import units
+from rtid_host import units
 from rtid_host.config.channels import CLOCK_NAMES, matches, with_stated_clock
 from rtid_host.config.settings import ChannelSettings
 

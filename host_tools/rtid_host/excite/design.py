@@ -14,7 +14,7 @@ from rtid.errors import InputError
 from rtid.loading import load_model
 from rtid.models.family import Family
 from rtid.results.intervals import percent_open
-from rtid_host.config import units
+from rtid_host import units
 from rtid_host.excite import signals
 from rtid_host.excite.information import MOST_SECONDS, Rig, Sensors, optimise, rehearse
 from rtid_host.excite.signals import Array, Space

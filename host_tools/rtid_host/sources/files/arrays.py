@@ -1,25 +1,18 @@
-"""Files of named arrays: the vectors of one length, among whatever else was saved."""
+"""Files of named arrays, whose vectors form a group for each place, length and rate."""
 
-import importlib
-import warnings
-from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rtid import limits
-from rtid.errors import InputError
 from rtid.streams.quoting import printable
-from rtid.streams.source import Block, Layout
-from rtid_host.sources.files.delimited import open_binary
+from rtid_host.sources.files.signal_file import SignalFile
+from rtid_host.sources.groups import BLOCK_VALUES, Group, Piece
 
-_BLOCK_VALUES = 1 << 18
 _MOST_MATRIX_CHANNELS = 64  # a wider matrix is an image or a model, not a log
 REAL_KINDS = "fiub"
 
@@ -58,75 +51,36 @@ def _field(array: Any, key: str) -> Callable[[slice], NDArray[Any]]:
     return lambda rows: array[rows][key]
 
 
-class ArrayFile(ABC):
-    form: str
-    _fix: str  # how to save a file that can be read
-
-    def __init__(self, path: Path) -> None:
-        self.name = printable(str(path))
-        self._path = path
-        self._resources = ExitStack()
-        self._columns: list[Columns] = []
-        self._row = self._rows = self._block = 0
+class ArrayFile(SignalFile):
+    _extra = "files"
 
     @abstractmethod
     def _find(self, file: BinaryIO) -> list[Columns]: ...
 
-    def _library(self, module: str) -> Any:
-        try:
-            return importlib.import_module(module)
-        except ImportError:
-            raise InputError(
-                f"{self.name} needs {module}, from the extra files.\n"
-                "Try: pip install '.[files]' in rtid's source folder"
-            ) from None
+    def _list(self, file: BinaryIO) -> list[Group]:
+        alike: defaultdict[tuple[int, float], list[Columns]] = defaultdict(list)
+        for each in self._find(file):
+            alike[each.rows, each.rate or 0].append(each)
+        self._stored: dict[Group, list[Columns]] = {}
+        for (rows, rate), columns in sorted(
+            alike.items(),
+            key=lambda item: (item[0][0] * sum(len(each.names) for each in item[1]), item[0]),
+            reverse=True,
+        ):
+            names = tuple(printable(name) for each in columns for name in each.names)
+            units = {printable(name): unit for each in columns for name, unit in each.units.items()}
+            if rows:
+                self._stored[Group(names, units, rows, rate=rate or None)] = columns
+        return list(self._stored)
 
-    def _require_size(self, size: int) -> None:
-        if size > limits.UNPACKED_BYTES:
-            raise InputError(
-                f"{self.name} unpacks to more than {limits.UNPACKED_BYTES >> 20} MiB at once.\n"
-                "Try: save fewer channels, or save as CSV or MAT 7.3, which are read piece by piece"
-            )
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                yield
-        except Exception as error:  # the libraries report a damaged file with almost any type
-            self.close()
-            if isinstance(error, InputError):
-                raise
-            raise InputError(
-                f"{self.name} is damaged or no {self.form} file ({printable(str(error)[:200])}).\n"
-                f"Try: {self._fix}"
-            ) from error
-
-    def open(self) -> Layout:
-        with self._reading():
-            found = self._find(self._resources.enter_context(open_binary(self._path)))
-            values: Counter[tuple[int, float]] = Counter()
-            for each in found:
-                values[each.rows, each.rate or 0] += each.rows * len(each.names)
-            if not values.total():
-                raise InputError(f"{self.name} holds no vector of real numbers.\nTry: {self._fix}")
-            self._rows, rate = max(values, key=lambda key: (values[key], key))
-            self._columns = [each for each in found if (each.rows, each.rate or 0) == (self._rows, rate)]
-        channels = tuple(printable(name) for each in self._columns for name in each.names)
-        units = {printable(name): unit for each in self._columns for name, unit in each.units.items()}
-        self._row, self._block = 0, max(1, _BLOCK_VALUES // len(channels))
-        return Layout(channels, units, rate or None, rows=self._rows)
-
-    def read(self) -> Block | None:
-        if not self._columns or self._row >= self._rows:
-            return None
-        rows = slice(self._row, min(self._row + self._block, self._rows))
-        self._row = rows.stop
-        with self._reading():
-            samples = np.column_stack([np.asarray(each.take(rows), np.float64) for each in self._columns])
-        samples[np.isinf(samples)] = np.nan
-        return Block(np.ascontiguousarray(samples))
-
-    def close(self) -> None:
-        self._columns = []
-        self._resources.close()
+    def _pieces(self, groups: Sequence[Group]) -> Iterator[Piece]:
+        for group in groups:
+            total, block = group.rows or 0, max(1, BLOCK_VALUES // len(group.names))
+            for first in range(0, total, block):
+                rows = slice(first, min(first + block, total))
+                yield (
+                    group,
+                    np.column_stack(
+                        [np.asarray(each.take(rows), np.float64) for each in self._stored[group]]
+                    ),
+                )
