@@ -8,6 +8,7 @@ import msgspec
 from rtid._core.constants import EventKind
 from rtid._core.records import KernelEvent
 from rtid.results import Caution, Event
+from rtid.results.verdicts import DOUBTS
 
 LISTED = {"spike": 5, "out-of-range": 5, "wrap": 5, "rejected": 20, "bad-time": 20}
 LISTED_OTHERWISE = 200
@@ -39,6 +40,8 @@ class EventLog(msgspec.Struct):
                 Entry(ticks, kind, message) if each.kind == kind else each for each in self.entries
             ]
             return
+        if kind in (*DOUBTS, "note") and any(each.message == message for each in self.entries):
+            return
         self.totals[kind] = self.totals.get(kind, 0) + 1
         if self.totals[kind] <= LISTED.get(kind, LISTED_OTHERWISE):
             self.entries.append(Entry(ticks, kind, message))
@@ -60,10 +63,16 @@ class EventLog(msgspec.Struct):
 
     def events(self, rate: float | None) -> tuple[Event, ...]:
         return tuple(
-            Event(entry.ticks / rate if rate else None, entry.kind, entry.message) for entry in self.entries
+            Event(entry.ticks / rate if rate else None, entry.kind, entry.message)
+            for entry in self.entries
+            if entry.kind not in DOUBTS
         )
 
+    def doubts(self) -> list[Caution]:
+        return [Caution(entry.kind, entry.message) for entry in self.entries if entry.kind in DOUBTS]
+
     def warnings(self) -> Iterator[Caution]:
+        yield from self.doubts()
         if self.totals.get("jump", 0) >= MANY_JUMPS:
             yield Caution(
                 "position-jumps",

@@ -20,7 +20,7 @@ from rtid.event_log import EventLog
 from rtid.kernels import Engine, state
 from rtid.kernels.config import Packed
 from rtid.models import model_file
-from rtid.models.family import Names
+from rtid.models.family import Names, Units
 from rtid.models.options import Settings
 from rtid.results import Caution, Result, Stream, scores
 from rtid.samples import ROLES, describe_shape
@@ -71,10 +71,10 @@ class OnlineModel:
     def outputs(self) -> Sequence[str]:
         return self.family.outputs(self.names())
 
-    def _input_units(self) -> list[str | None]:
-        found = self.channels.get("electrical")
+    def units(self) -> Units:
+        found = self.channels.get("measured") or self.channels.get("electrical")  # before arithmetic 4
         known = found if isinstance(found, dict) else {}
-        return [str(known[name]) if name in known else None for name in self.names().get("input", ())]
+        return {role: [str(known.get(name, "")) for name in names] for role, names in self.names().items()}
 
     # Samples
 
@@ -161,7 +161,7 @@ class OnlineModel:
             self.new_run()
         self.log.rejected += count if kind == "rejected" else 0  # a damaged row counts itself, by its NaN
         self.log.restarts += kind == "restart"
-        self.note("rejected" if kind == "damaged" else kind, message)
+        self.note({"damaged": "rejected", "warning": "source"}.get(kind, kind), message)
 
     def take_events(self) -> None:
         if reported := self.engine.take_events():
@@ -173,12 +173,13 @@ class OnlineModel:
     def result(self) -> Result:
         engine, log = self.engine, self.log
         counts, rate = engine.counts(), self.settings.rate
-        found = self.family.in_units(self.family.findings(engine, self.names()), self._input_units())
+        found = self.family.in_units(self.family.findings(engine, self.names()), self.units())
         errors = tuple(map(scores.score, self.outputs(), engine.scores()))
         running = [error.relative for error in errors if error.relative is not None and not engine.frozen]
         warnings = [*log.warnings(), *found.warnings]
         if counts.samples and engine.rate is None:
-            warnings = [Caution("no-rate", "Too few timestamps have advanced to give the rate. Try: --rate")]
+            advice = "Too few timestamps have advanced to give the rate. Try: --rate"
+            warnings = [*log.doubts(), Caution("no-rate", advice)]
         result = Result(
             model=self.family.settings.model,
             kernel=engine.kernel,

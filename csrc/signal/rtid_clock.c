@@ -128,10 +128,16 @@ RTID_API int rtid_clock_push(rtid_clock *clock, const double *time, const double
 static void clock_find_rate(rtid_clock *clock) {
     float intervals[RTID_CLOCK_RATE_ROWS];
     int count = 0;
+    double before = clock_entry(clock, 0)[CLOCK_TIME];
     for (int i = 1; i < clock->queued; i++) {
         const double *entry = clock_entry(clock, i);
-        float interval = (float)(entry[CLOCK_TIME] - clock_entry(clock, i - 1)[CLOCK_TIME]);
+        double time = entry[CLOCK_TIME];
+        const double after = i + 1 < clock->queued ? clock_entry(clock, i + 1)[CLOCK_TIME] : time;
+        /* A stamp that is out of order between two that are in order is damaged. */
+        if (before <= after && (time < before || time > after)) time = 0.5 * (before + after);
+        const float interval = (float)(time - before);
         if (interval >= 0.0f && !(clock_flags(entry) & CLOCK_BREAK)) intervals[count++] = interval;
+        before = time;
     }
     clock->rate = rtid_estimate_rate(intervals, count, &clock->coarseness);
     while (clock->rate == 0.0 && clock->head < clock->queued) clock_refuse_head(clock);

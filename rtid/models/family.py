@@ -17,6 +17,7 @@ from rtid.models.options import Settings
 from rtid.results import Caution, Effect, Equation, Mode, Parameter, Result, Verdict, verdicts
 
 Doubles = NDArray[np.float64]
+Units = Mapping[str, Sequence[str]]  # by role, as the model gets them; empty where nothing says
 Names = Mapping[str, Sequence[str]]  # the channels of each role
 Predict = Callable[[Mapping[str, Doubles]], Doubles]  # from signals by role to the frozen model's outputs
 
@@ -152,8 +153,8 @@ class Family(ABC):
     @abstractmethod
     def findings(self, engine: Engine, names: Names) -> Findings: ...
 
-    def in_units(self, found: Findings, inputs: Sequence[str | None]) -> Findings:
-        """`inputs` has the unit of each input that is a voltage or a current."""
+    def in_units(self, found: Findings, units: Units) -> Findings:
+        """Restates what it found in the units that follow from the channels'."""
         return found
 
     def decisive(self, parameters: Mapping[str, Parameter]) -> Mapping[str, Parameter]:

@@ -19,9 +19,9 @@ FORMAT = "rtid-model"
 VERSION = 1
 # Raise it with any change that gives other bits for the same samples, or a kernel other fields.
 # tests/formats holds the bits of each.
-ARITHMETIC = 3
+ARITHMETIC = 4
 # For an arithmetic, the earlier ones whose fields all keep their names, lengths and meaning in it.
-CARRIED = {3: (2,)}
+CARRIED = {4: (2, 3)}
 
 RESTARTED = (
     "The model was saved by a release with other arithmetic. Its weights and estimates are kept, "

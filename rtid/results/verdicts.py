@@ -33,10 +33,13 @@ WARNING_LEVELS: dict[str, Level] = {
     **dict.fromkeys(("many-events", "adam", "other-arithmetic", "linear-wins"), "good"),
 }
 WEAK_EVENTS = ("stuck", "unrecorded")
+# Warnings about how a source was read. A model keeps them, since it has learned from those samples.
+DOUBTS = ("unit", "clock-unit", "clock-rate", "coarse-clock", "lacking-signal", "source")
 # Warnings about the samples themselves; the others are about the model.
 DATA_WARNINGS = (
     *("reversed-sign", "position-jumps", "coarse-position", "no-motion", "no-rate"),
     *("velocity-wraps", "repeated-position", "fell-behind", "source-lost", "silent-source"),
+    *DOUBTS,
 )
 # Warnings of a training run that no score on other data can lift.
 LASTING_WARNINGS = ("reversed-sign", "impossible")

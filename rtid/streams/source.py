@@ -58,6 +58,7 @@ class StreamEvent:
     kind
         rejected: `count` lines that gave no row. They take no tick of the clock.
         damaged: explains a row that is in the block, with NaN where it could not be read.
+        bad-time: likewise, of a row whose timestamp is damaged.
         gap: `count` samples were lost; 0 where the number is unknown.
         restart: the rig started again, so what follows is a new run.
         disconnected, reconnected: the link was lost, and is back. A clock tells what happened in between.
@@ -75,7 +76,9 @@ class StreamEvent:
     >>> event = rtid.streams.StreamEvent("gap", "The driver's buffer overran.", row=0, count=12)
     """
 
-    kind: Literal["rejected", "damaged", "gap", "restart", "disconnected", "reconnected", "note", "warning"]
+    kind: Literal[
+        "rejected", "damaged", "bad-time", "gap", "restart", "disconnected", "reconnected", "note", "warning"
+    ]
     message: str
     row: int = 0
     count: int = 1

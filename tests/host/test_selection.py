@@ -16,7 +16,7 @@ PHYSICAL = ("position", "input")
 
 def chosen(channels, axes=1, layout=None, **settings):
     layout = Layout(tuple(channels.split(",")), **(layout or {}))
-    return select("run.csv", layout, ChannelSettings(**settings), Physical, axes)
+    return select(Stored, layout, ChannelSettings(**settings), Physical, axes)
 
 
 def test_usual_names_need_no_flag_in_any_case():
@@ -31,9 +31,10 @@ def test_an_exact_name_beats_another_case_and_a_number():
 def test_stated_units_become_si_and_a_scale_multiplies_them():
     units = {"units": {"t": "ms", "q": "deg"}}
     row = np.array([[500.0, 180.0, 3.0]])
-    signals = chosen("t,q,tau", layout=units, scales={"TAU": -2}).take(row)
+    selection = chosen("t,q,tau", layout=units, scales={"TAU": -2})
+    signals = selection.by_role(selection.gather(row))
     assert [signals[role].item() for role in ("time", *PHYSICAL)] == pytest.approx([0.5, np.pi, -6])
-    assert chosen("t,q,tau", layout=units, scales={"q": 2}).take(row)["position"] == pytest.approx(2 * np.pi)
+    assert chosen("t,q,tau", layout=units, scales={"q": 2}).gather(row)[0, 1] == pytest.approx(2 * np.pi)
 
 
 def test_the_clock_is_the_flag_then_the_channel_then_the_sources_rate():
@@ -45,7 +46,7 @@ def test_the_clock_is_the_flag_then_the_channel_then_the_sources_rate():
 def test_a_name_that_two_channels_share_needs_a_number():
     with pytest.raises(InputError, match="its number, 2 or 3"):
         chosen("t,q,q,tau")
-    assert chosen("t,q,q,tau", roles={"position": ("3",)}).as_settings().roles["position"] == ("3",)
+    assert chosen("t,q,q,tau", roles={"position": ("3",)}).settings.roles["position"] == ("3",)
 
 
 class Stored:
@@ -73,7 +74,7 @@ class Log(list):
 def fed(source, rate=None, **stream):
     log = Log()
     feed(source, chosen("t,q,tau", rate=rate), StreamSettings(**stream), log, Stop(), lambda: None)
-    return log
+    return [each for each in log if each != ("clock-rate", 0) and each != ("bad-time", 1)]
 
 
 TICKS = np.arange(1000) / 1000
@@ -90,7 +91,7 @@ TICKS = np.arange(1000) / 1000
         (TICKS, {"start": 100, "duration": 0.25}, range(100, 350)),
         (np.delete(TICKS, range(250, 400)), {"duration": 0.3}, range(250)),
         (np.where(TICKS == 0.1, np.nan, TICKS), {"duration": 0.3}, range(300)),
-        (np.where(TICKS == 0.1, 9e9, TICKS), {"duration": 0.3}, range(302)),
+        (np.where(TICKS == 0.1, 9e9, TICKS), {"duration": 0.3}, range(300)),
         (np.tile(TICKS[:200], 3), {"duration": 0.3}, range(301)),
     ],
 )

@@ -16,6 +16,9 @@ def convert(
     duration: Annotated[
         float | None, o.flag("--duration", "SECONDS", "Stop after this much stream time.")
     ] = None,
+    channels: Annotated[
+        str | None, o.flag("--channels", "A,B", "Write just these, on the times of the fastest.")
+    ] = None,
     force: Annotated[bool, o.switch("--force", "Overwrite an MCAP file.")] = False,
 ) -> None:
     """Write any source as CSV, or as MCAP for PlotJuggler and Foxglove.
@@ -26,8 +29,9 @@ def convert(
     from rtid_host.view.reading import reading_bar
 
     with stop_on_signals() as stop, reading_bar() as advance:
+        wanted = [name.strip() for name in channels.split(",")] if channels else []
         summary, failure = convert(
-            source, out, flags | rig.layer({"duration": duration}), force, stop, advance
+            source, out, wanted, flags | rig.layer({"duration": duration}), force, stop, advance
         )
     say(summary)
     if failure:

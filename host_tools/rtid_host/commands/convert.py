@@ -1,7 +1,7 @@
 """Copies any source to a file that other programs read."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtid.errors import InputError
+from rtid.results.verdicts import DOUBTS
 from rtid_host.config import rig
-from rtid_host.config.channels import channel_units, select_all, with_stated_clock
+from rtid_host.config.channels import channel_units, listing, select_all
 from rtid_host.run.feed import feed, opened
 from rtid_host.run.outputs import require_writable
 from rtid_host.run.stopping import Stop
 from rtid_host.run.table_writers import WRITERS, TableWriter
 from rtid_host.run.whole_source import Advance, source_and_settings
 
+MOST_NAMED = 10  # of the signals that are left out
 _FAULTS = {
     "rejected": "lines left out",
     "damaged": "rows with empty cells",
@@ -33,6 +35,7 @@ class _Copy:
         self._ticks = 0
         self.rows = 0
         self.faults: Counter[str] = Counter()
+        self.remarks: list[str] = []
 
     def update_many(self, *, input: NDArray[np.float64], time: NDArray[np.float64] | None = None) -> None:
         if time is None:
@@ -44,6 +47,8 @@ class _Copy:
 
     def note_stream(self, kind: str, count: int, message: str) -> None:
         self.faults[kind] += count
+        if kind in ("note", "warning", *DOUBTS) and message not in self.remarks:
+            self.remarks.append(message)
         if kind == "gap" and count:
             self._ticks += count
         elif kind in ("gap", "restart"):
@@ -65,7 +70,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def convert(
-    spec: str, out: Path, flags: rig.Layer, force: bool, stop: Stop, advance: Advance
+    spec: str, out: Path, wanted: Sequence[str], flags: rig.Layer, force: bool, stop: Stop, advance: Advance
 ) -> tuple[str, Exception | None]:
     """Returns what was written, and what ended a live source early. A fault in a file writes nothing."""
     suffix = out.suffix.lower()
@@ -77,8 +82,10 @@ def convert(
     source, run = source_and_settings(spec, flags)
     failure = None
     with opened(source, stop) as layout:
-        selection = select_all(source.name, layout, with_stated_clock(layout, run.channels))
-        if "time" not in selection.columns and selection.rate is None:
+        selection = select_all(source, layout, run.channels, wanted)
+        left_out = [] if wanted else listing(source, layout).channels[len(layout.channels) :]
+        layout = selection.layout
+        if not selection.timed and selection.rate is None:
             raise InputError(
                 f"{source.name} has no clock. It has: {', '.join(layout.channels)}.\n"
                 "Try: --rate HZ with the sample rate, or --time CHANNEL"
@@ -91,7 +98,9 @@ def convert(
         with _replacing(out) as file, closing(WRITERS[suffix](file, channels)) as writer:
             copy = _Copy(writer, selection.rate)
             try:
-                feed(source, selection, run.stream, copy, stop, lambda: advance(copy.rows, layout.rows))
+                feed(
+                    source, selection, run.stream, copy, stop, lambda: advance(copy.rows, layout.rows), "copy"
+                )
             except InputError as error:
                 if not (layout.live and copy.rows):
                     raise
@@ -101,4 +110,8 @@ def convert(
     )
     stopped = " Stopped before the end." if stop.is_set() and not layout.live else ""
     summary = f"Wrote {copy.rows:,} rows of {len(channels) + 1} columns to {out}.{stopped}"
-    return summary + (f" Faults: {faults}; rtid inspect lists them." if faults else ""), failure
+    summary += f" Faults: {faults}; rtid inspect lists them." if faults else ""
+    if left_out:
+        named = ", ".join(left_out[:MOST_NAMED]) + ", ..." * (len(left_out) > MOST_NAMED)
+        copy.remarks.append(f"Left out, since they have other times: {named}. Try: --channels A,B")
+    return "\n".join([summary, *copy.remarks]), failure

@@ -26,6 +26,7 @@ from rtid_host.run.loop import Audience, Run
 from rtid_host.run.outputs import require_writable
 from rtid_host.run.stopping import Stop
 
+EVERY_UNIT = 4  # the arithmetic since which every known unit is converted
 PACED_PIECE = 0.04  # seconds on the wall clock
 _OF_THE_LEARNER = [flag for flag, each in rig.MODEL_FLAGS.items() if each.keyword in models.LEARNER_OPTIONS]
 _WITHOUT_EFFECT = ("baud", "reconnect")
@@ -54,6 +55,8 @@ def replay(
     flags = rig.online(flags)
     merged = rig.over(_inherited(stored, flags, same_model), flags)
     settings = rig.settings(merged)
+    if setup.arithmetic < EVERY_UNIT:
+        settings = replace(settings, channels=replace(settings.channels, earlier_units=True))
     if same_model and playback.model:
         learning = Learning(replace(settings, model=None), _resumed(playback))
     else:
@@ -168,7 +171,9 @@ class _Replayed:
     ) -> None:
         self.name = playback.name
         self._playback, self._part, self._speed, self._rate = playback, part, speed, rate
-        self._steps = deque(step for step in part.steps if not every_row or step.kind == "mark")
+        self._steps = deque(
+            step for step in part.steps if not every_row or step.kind in ("mark", "clock-rate")
+        )
         self._items = self._in_order()
         self._due = 0.0
 

@@ -62,7 +62,7 @@ def _read(specs: Sequence[str], run: RunSettings, stop: Stop) -> Corpus:
                 "Try: rtid identify with --record run.mcap, then rtid train run.mcap"
             )
         with opened(source, stop) as layout:
-            selection = learning.begin(source.name, layout)
+            selection = learning.begin(source, layout)
             calls.new_run()
             feed(source, selection, run.stream, calls, stop, lambda: None)
     if stop.is_set() or learning.running is None:

@@ -1,7 +1,6 @@
 """Scores a frozen model on new data."""
 
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +9,14 @@ from rtid.errors import InputError
 from rtid.loading import load_model
 from rtid.validation import Validator
 from rtid_host.config.settings import RunSettings
-from rtid_host.config.stored_channels import select_again
+from rtid_host.config.stored_channels import select_again, to_store
 from rtid_host.run.feed import Outcome, cut_short, feed, opened
 from rtid_host.run.intake import Intake
 from rtid_host.run.loop import Audience
 from rtid_host.run.outputs import require_writable
 from rtid_host.run.predictions import PredictionWriter
 from rtid_host.run.progress import Progress, Watched
+from rtid_host.run.route import merges
 from rtid_host.run.stopping import Interrupted, Stop
 from rtid_host.sources import open_source
 
@@ -37,26 +37,34 @@ def validate(
     rate = run.channels.rate or model.settings.rate
     source = open_source(spec, baud=run.stream.baud, rate=rate, reconnect=run.stream.reconnect)
     with opened(source, stop) as layout, ExitStack() as files:
-        selection = select_again(source.name, layout, run.channels, model)
+        selection = select_again(source, layout, run.channels, model)
         validator = Validator(
             model,
             rate=selection.rate,
             one_step=one_step,
             predictions=predictions is not None,
-            channels=asdict(selection.as_settings()),
+            channels=to_store(selection),
         )
         writer = None
         if predictions:
             names = tuple(model.family.outputs(selection.names))
             role = model.family.target_role
             file = files.enter_context(predictions.open("w", encoding="utf-8", newline=""))
-            writer = PredictionWriter(file, names, selection.factors[role] if role else np.ones(len(names)))
+            factors = selection.factors[role] if role else np.ones(len(names))
+            writer = PredictionWriter(file, names, factors, selection.timed and merges(selection))
+
+        def watch(progress: Progress) -> None:
+            if writer and writer.times is not None and progress.signals:
+                writer.times.extend(progress.signals["time"].tolist())
+            audience.watch(progress)
 
         progress = Progress(validator.result, lambda: validator.frozen, lambda: model, one_step=one_step)
-        watched = Watched(validator, progress, audience.watch)
+        watched = Watched(validator, progress, watch)
         watched.begin(source.name, layout, selection.names)
         # Row k of the predictions must belong to row k of the source, so none may be skipped.
-        intake = Intake(source, layout, stop, requests=audience.requests, lossless=writer is not None)
+        intake = Intake(
+            source, layout, selection, stop, requests=audience.requests, lossless=writer is not None
+        )
 
         def after_block(final: bool = False) -> None:
             rows = validator.take_predictions(final)

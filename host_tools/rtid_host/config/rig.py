@@ -95,6 +95,7 @@ def settings(flags: Layer) -> RunSettings:
             flags.get("rate"),
             flags.get("scale", {}),
             flags.get("unit", {}),
+            tuple(flags.get("hold", ())),
         ),
         StreamSettings(
             flags.get("baud", StreamSettings.baud),

@@ -24,6 +24,8 @@ class ChannelSettings:
     rate: Annotated[float, Meta(gt=0)] | None = None
     scales: Mapping[str, float] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    held: tuple[str, ...] = ()  # the channels that are logged only on change
+    earlier_units: bool = False  # converts only what the releases before arithmetic 4 did
 
     def __post_init__(self) -> None:
         for name, factor in self.scales.items():

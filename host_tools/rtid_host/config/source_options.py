@@ -37,11 +37,14 @@ class SourceOptions(msgspec.Struct):
     ] = None
     unit: Annotated[
         dict[str, str] | None,
-        About("unit", "CHANNEL=UNIT", "rad deg rev m mm s ms us.", "CHANNEL=deg", repeated=True),
+        About("unit", "CHANNEL=UNIT", "Such as deg, rpm, mm, ms, mNm or V.", "CHANNEL=deg", repeated=True),
     ] = None
     scale: Annotated[
         dict[str, float] | None,
         About("scale", "CHANNEL=FACTOR", "Multiply a channel.", "CHANNEL=2.5", repeated=True),
+    ] = None
+    hold: Annotated[
+        Channels, About("hold", "A,B", "Channels that are logged only when they change.", "tau")
     ] = None
     samples: Annotated[
         tuple[int, int | None] | None,

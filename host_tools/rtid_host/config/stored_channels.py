@@ -1,19 +1,39 @@
 """Finds, in a new source, the channels that a saved model was identified from."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 import msgspec
 
 from rtid.errors import InputError
 from rtid.online import OnlineModel
+from rtid.results import Caution
 from rtid.samples import MOTION
 from rtid.streams.source import Layout
-from rtid_host.config.channels import CLOCK_NAMES, Selection, matches, select
+from rtid_host.clock_names import usual_clock
+from rtid_host.config.channels import Named, Selection, listing, matches, select
 from rtid_host.config.settings import ChannelSettings
 
 
-def select_again(source: str, layout: Layout, flags: ChannelSettings, model: OnlineModel) -> Selection:
+def to_store(selection: Selection) -> dict[str, Any]:
+    """What a model keeps of its channels."""
+    return asdict(selection.settings) | {"measured": dict(selection.measured)}
+
+
+def beside(selection: Selection, model: OnlineModel) -> Selection:
+    """Adds a warning for each channel whose unit is not that of the model's samples so far."""
+    before, remarks = model.units(), list(selection.remarks)
+    for role, names in selection.names.items():
+        for name, known in zip(names, before.get(role, ()), strict=False):
+            if known and (unit := selection.measured.get(name)) and unit.casefold() != known.casefold():
+                message = f"{name} is in {unit}, and the model has it in {known}. Try: --scale {name}=FACTOR"
+                remarks.append(Caution("unit", message))
+    return replace(selection, remarks=tuple(remarks))
+
+
+def select_again(source: Named, opened: Layout, flags: ChannelSettings, model: OnlineModel) -> Selection:
     """The flags lie over what the model file says."""
+    layout = listing(source, opened)
     try:
         stored = msgspec.convert(model.channels, ChannelSettings)
     except msgspec.ValidationError as error:
@@ -27,13 +47,14 @@ def select_again(source: str, layout: Layout, flags: ChannelSettings, model: Onl
             for role, names in roles.items()
             if role not in MOTION or all(matches(layout.channels, name) for name in names)
         }
-    settings = ChannelSettings({**roles, **flags.roles}, flags.time, flags.rate)
+    earlier = stored.earlier_units or bool(stored.roles and "measured" not in model.channels)
+    settings = ChannelSettings({**roles, **flags.roles}, flags.time, flags.rate, earlier_units=earlier)
     if flags.time is None and flags.rate is None:
         if stored.time is not None and matches(layout.channels, stored.time):
             settings = replace(settings, time=stored.time)
         elif stored.time is None and stored.rate is not None:
             settings = replace(settings, rate=layout.rate or stored.rate)
-        elif not stored.roles and not any(matches(layout.channels, name) for name in CLOCK_NAMES):
+        elif not stored.roles and not usual_clock(layout.channels):
             settings = replace(settings, rate=layout.rate or model.settings.rate)
 
     # A stored scale or unit belongs to its channel, so it goes when a flag replaces that channel.
@@ -45,5 +66,8 @@ def select_again(source: str, layout: Layout, flags: ChannelSettings, model: Onl
         | dict(flags.scales),
         units={k: v for k, v in stored.units.items() if used & set(matches(layout.channels, k))}
         | dict(flags.units),
+        held=(*(name for name in stored.held if used & set(matches(layout.channels, name))), *flags.held),
     )
-    return select(source, layout, settings, type(model.family), model.family.axes(model.settings))
+    return beside(
+        select(source, opened, settings, type(model.family), model.family.axes(model.settings)), model
+    )

@@ -1,11 +1,13 @@
 """Guesses from names and units how to identify a source. The guess is shown to the user, never acted on."""
 
-import math
 import re
 import shlex
 import subprocess
 import sys
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,92 +15,147 @@ from numpy.typing import NDArray
 from rtid import models
 from rtid.streams.source import Layout
 from rtid_host import units
-from rtid_host.config.channels import CLOCK_NAMES, matches, with_stated_clock
+from rtid_host.clock_names import likely_clock
 from rtid_host.config.settings import ChannelSettings
 
 _CLOCK_WORDS = {"t", "time", "timestamp", "stamp", "millis", "micros", "ms", "us", "elapsed", "seconds"}
-_UNIT_WORDS = {"ms": "ms", "millis": "ms", "us": "us", "micros": "us", "deg": "deg", "mm": "mm", "rev": "rev"}
 # For each role, the likelier words first.
-_POSITION = "q", "position pos angle theta encoder enc", "yaw pitch roll pan tilt azimuth elevation", "x"
-_VELOCITY = "dq", "velocity vel omega", "speed rpm"
-_INPUT = "tau", "torque force", "iq current", "u input command cmd pwm duty vq voltage"
-_OUTPUT = ("y output",)
-_NOT_MEASURED = {"target", "setpoint", "ref", "reference", "desired", "req", "error"}
+_WORDS = {
+    "position": (
+        "q",
+        "position pos angle theta encoder enc",
+        "yaw pitch roll pan tilt azimuth elevation",
+        "x",
+    ),
+    "velocity": ("dq", "velocity vel omega", "speed rpm"),
+    "input": (
+        "tau",
+        "torque trq force effort",
+        "iq current",
+        "u input command cmd pwm duty vq voltage volts",
+    ),
+    "output": ("y output",),
+}
+# The roles that a unit tells, whatever the name.
+_UNITS = {"position": ("rad", "m"), "velocity": ("rad", "m"), "input": ("N·m", "N")}
+_NOT_MEASURED = {"target", "setpoint", "ref", "reference", "desired", "req", "error", "set", "goal"}
+_GIMBAL_AXES = ({"yaw", "pitch"}, {"pan", "tilt"}, {"az", "el"}, {"azimuth", "elevation"}, {"1", "2"})
+_MOST_PAIRED = 200  # candidates for one role
+_SCARCE = 0.1  # of the samples of the best logged candidate
 
 
-def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    unit: str | None
+    low: float | None
+    high: float | None
+    empty: int  # rows without a value
 
 
-def _unit_in_name(name: str) -> str | None:
-    return next((_UNIT_WORDS[word] for word in sorted(_words(name)) if word in _UNIT_WORDS), None)
+class Guess(NamedTuple):
+    model: str
+    role: str
+    motion: list[str]
+    inputs: list[str]
 
 
 def guess_clock(layout: Layout, settings: ChannelSettings, start: NDArray[np.float64]) -> ChannelSettings:
-    """A rising channel with a name such as millis or time_us, where nothing else gives the time."""
-    settings = with_stated_clock(layout, settings)
-    if settings.time or settings.rate or layout.rate or any(matches(layout.channels, n) for n in CLOCK_NAMES):
+    """A rising channel with a name such as loop_time, where nothing else gives the time."""
+    if settings.time or settings.rate or layout.rate or likely_clock(layout.channels, layout.units):
         return settings
     for name, values in zip(layout.channels, start.T, strict=True):
         steps = np.diff(values[np.isfinite(values)])
-        if _words(name) & _CLOCK_WORDS and (steps > 0).sum() > 10 * (steps < 0).sum():
-            unit = None if name in layout.units else _unit_in_name(name)
-            named = {name: unit} if unit in ("ms", "us") else {}
-            return replace(settings, time=name, units={**named, **settings.units})
+        if _tokens(name) & _CLOCK_WORDS and (steps > 0).sum() > 10 * (steps < 0).sum():
+            return replace(settings, time=name)
     return settings
 
 
-def unit_of_counter(step: float, arrival_rate: float | None) -> str | None:
-    """The likely unit of a clock that advances by whole numbers, if that is not the second."""
-    if not (1 <= step < math.inf and step % 0.5 == 0):
-        return None
-    if arrival_rate:
-        return (None, "ms", "us")[min(max(round(math.log(step * arrival_rate, 1000)), 0), 2)]
-    return "ms" if step < 100 else "us"
+def _tokens(name: str) -> set[str]:
+    return {*units.words(name), *re.findall(r"\d+", name)}
 
 
-def _named(channels: list[str], groups: tuple[str, ...]) -> list[str]:
-    measured = [name for name in channels if not _words(name) & _NOT_MEASURED]
-    found = ([name for name in measured if _words(name) & set(group.split())] for group in groups)
-    return next(filter(None, found), [])
+def _candidates(channels: Sequence[Channel], role: str) -> list[Channel]:
+    """By the last part of a name such as /arm/position, or else by the whole name, or else by the unit."""
+    measured = [each for each in channels if not _tokens(each.name) & _NOT_MEASURED]
+    for part in (lambda name: re.split("[/.]", name)[-1], str):
+        for words in _WORDS[role]:
+            if found := [each for each in measured if _tokens(part(each.name)) & set(words.split())]:
+                return found
+    return [each for each in measured if role in _UNITS and _tells(each.unit or "", role)]
 
 
-def suggest(
-    spec: str,
-    layout: Layout,
-    settings: ChannelSettings,
-    channels: list[str],
-    baud: int | None,
-    *,
-    clocked: bool,
+def _tells(unit: str, role: str) -> bool:
+    is_speed = units.conversion(unit, "position").unit not in _UNITS["position"]
+    return units.conversion(unit, role).unit in _UNITS[role] and (role != "velocity" or is_speed)
+
+
+def _inputs(channels: Sequence[Channel]) -> list[Channel]:
+    """A battery's voltage and a current's magnitude never change sign, and a drive's input does."""
+    signed = [each for each in channels if (each.low or 0) < 0 < (each.high or 0)]
+    named = _candidates(channels, "input")
+    is_load = bool(named) and bool(_tokens(named[0].name) & set(" ".join(_WORDS["input"][:2]).split()))
+    return named if is_load else _candidates(signed, "input") or named
+
+
+def _gimbal(motion: Sequence[str], inputs: Sequence[str]) -> list[str] | None:
+    """The inputs in the order of the motions, if the names pair up as the axes of one mechanism."""
+    for axes in _GIMBAL_AXES if len(motion) == len(inputs) == 2 else ():
+        moved, driven = ([sorted(_tokens(name) & axes) for name in names] for names in (motion, inputs))
+        in_paths = "1" in axes and any(re.search("[/.]", name) for name in motion)  # two devices
+        if sorted(moved) == sorted(driven) == [[each] for each in sorted(axes)] and not in_paths:
+            return [inputs[driven.index(each)] for each in moved]
+    return None
+
+
+def guess(moving: Sequence[Channel], samples: dict[str, int]) -> Guess:
+    """Of several axes it takes the best logged one, and a motion and an input whose names are most alike."""
+    driving = _inputs(moving)
+    others = [each for each in moving if each not in driving]
+    role = next(
+        (role for role in ("position", "velocity", "output") if _candidates(others, role)), "position"
+    )
+    motion, inputs = ([each.name for each in group] for group in (_candidates(others, role), driving))
+    if role == "output":
+        return Guess(models.HIDDEN_STATES, role, motion, inputs)
+    if paired := _gimbal(motion, inputs):
+        return Guess(models.USUAL_FOR_AXES[2], role, motion, paired)
+    pairs = list(product(motion[:_MOST_PAIRED], inputs[:_MOST_PAIRED]))
+    best = max((min(map(samples.__getitem__, pair)) for pair in pairs), default=0)
+
+    def likeness(pair: tuple[str, str]) -> tuple[bool, int, int]:
+        first, second = map(_tokens, pair)
+        return (
+            min(map(samples.__getitem__, pair)) >= _SCARCE * best,
+            len(first & second),
+            -len(first ^ second),
+        )
+
+    if pairs:
+        motion, inputs = ([name] for name in max(pairs, key=likeness))
+    return Guess(models.USUAL_FOR_AXES[1], role, motion[:1], inputs[:1])
+
+
+def command(
+    spec: str, layout: Layout, found: Guess, settings: ChannelSettings, link: Sequence[str], *, clocked: bool
 ) -> str:
-    """A command line, with CHANNEL or HZ where only the user knows."""
-    inputs = _named(channels, _INPUT)
-    others = [name for name in channels if name not in inputs]
-    role, motion = "position", _named(others, _POSITION)
-    motion = motion or [name for name in others if units.stated(layout.units.get(name, ""), role).angle]
-    if not motion and (speeds := _named(others, _VELOCITY)):
-        role, motion = "velocity", speeds
-    axes = 2 if min(len(motion), len(inputs)) >= 2 else 1
-    model = models.USUAL_FOR_AXES[axes]
-    if not motion and (outputs := _named(others, _OUTPUT)):
-        role, motion, model = "output", outputs, models.HIDDEN_STATES
-        axes = max(len(inputs), len(outputs))
-    words = ["rtid", "identify", spec, "--model", model]
-    for flag, stem, names in ((role, "q", motion[:axes]), ("input", "tau", inputs[:axes])):
-        if [name.lower() for name in names] not in ([stem], [f"{stem}1"], [f"{stem}1", f"{stem}2"]):
-            usable = [str(layout.channels.index(name) + 1) if "," in name else name for name in names]
-            words += [f"--{flag}", ",".join(usable) or "CHANNEL"]
+    """With CHANNEL or HZ where only the user knows. `link` are the flags that open the source."""
+    words = ["rtid", "identify", spec, "--model", found.model]
+    for flag, stem, names in ((found.role, "q", found.motion), ("input", "tau", found.inputs)):
+        usual = [name.lower() for name in names] in ([stem], [f"{stem}1"], [f"{stem}1", f"{stem}2"])
+        by_number = [
+            str(layout.channels.index(name) + 1) if "," in name or layout.channels.count(name) > 1 else name
+            for name in names
+        ]
+        if not usual or by_number != names or flag == "velocity":
+            words += [f"--{flag}", ",".join(by_number) or "CHANNEL"]
     if settings.time:
         words += ["--time", settings.time]
     if settings.rate or not clocked:
         words += ["--rate", f"{settings.rate:.12g}" if settings.rate else "HZ"]
-    named = {
-        name: unit for name in motion[:axes] if name not in layout.units and (unit := _unit_in_name(name))
-    }
-    for name, unit in {**named, **settings.units}.items():
+    for name, unit in settings.units.items():
         words += ["--unit", f"{name}={unit}"]
     for name, factor in settings.scales.items():
         words += ["--scale", f"{name}={factor!r}"]
-    words += ["--baud", str(baud)] if baud else []
+    words += link
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -14,7 +14,7 @@ from rtid.errors import InputError
 from rtid.loading import load_model
 from rtid.models.family import Family
 from rtid.results.intervals import percent_open
-from rtid_host import units
+from rtid_host.config.conversions import given_unit
 from rtid_host.excite import signals
 from rtid_host.excite.information import MOST_SECONDS, Rig, Sensors, optimise, rehearse
 from rtid_host.excite.signals import Array, Space
@@ -52,7 +52,7 @@ class Design:
 
 def design(request: SignalRequest) -> Design:
     random = np.random.default_rng(checks.whole("--seed", request.seed, 0, 2**32 - 1))
-    factor = units.given(request.unit, "position", "signal").factor
+    factor = given_unit(request.unit, "position", "signal").factor
     rate = checks.real("--rate", request.rate, 1e-3, 1e6)
     model, guesses = _model(request) if request.model else (None, {})
     if not model and (request.guesses or request.options):
@@ -115,7 +115,7 @@ def describe(summary: Mapping[str, Any]) -> str:
 
 
 def _sensors(request: SignalRequest, space: Space, usual_inputs: Array) -> Sensors:
-    turns = units.given(request.unit, "position", "signal").angle
+    turns = given_unit(request.unit, "position", "signal").unit == "rad"
     stroke, bits = 2 * pi if turns else 2 * space.limits[0].max(), checks.whole("--bits", request.bits, 0, 32)
     noise = checks.real("--noise", request.noise, 0, 10) * np.sqrt(np.mean(usual_inputs**2, axis=0))
     return Sensors(request.rate, noise, stroke / 2**bits if bits else 0.0)

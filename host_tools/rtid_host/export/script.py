@@ -10,7 +10,8 @@ from rtid.errors import InputError
 from rtid.online import OnlineModel
 from rtid.samples import ROLES
 from rtid.streams.source import Layout
-from rtid_host.config.channels import CLOCK_NAMES, Selection, select
+from rtid_host.clock_names import CLOCK_NAMES
+from rtid_host.config.channels import Named, Selection, select
 from rtid_host.config.settings import RunSettings
 from rtid_host.config.stored_channels import select_again
 from rtid_host.export.subject import NEW_RUN, SKIP, UPDATE, UPDATE_AT, Script, Subject
@@ -52,7 +53,7 @@ class ScriptWriter:
         return np.concatenate(self._parts)
 
 
-def _select(subject: Subject, source: str, layout: Layout, run: RunSettings) -> Selection:
+def _select(subject: Subject, source: Named, layout: Layout, run: RunSettings) -> Selection:
     if isinstance(subject.model, OnlineModel):
         return select_again(source, layout, run.channels, subject.model)
     channels = run.channels
@@ -60,7 +61,7 @@ def _select(subject: Subject, source: str, layout: Layout, run: RunSettings) -> 
         names = tuple(name for name in layout.channels if name.lower() not in CLOCK_NAMES)
         if len(names) != subject.width:
             raise InputError(
-                f"{source} has {len(names)} channels, and the model takes {subject.inputs} of input and "
+                f"{source.name} has {len(names)} channels, and the model takes {subject.inputs} of input and "
                 f"{subject.outputs} of output.\nTry: --input A,B --output C"
             )
         channels = replace(
@@ -72,7 +73,7 @@ def _select(subject: Subject, source: str, layout: Layout, run: RunSettings) -> 
 def read(subject: Subject, spec: str, run: RunSettings, stop: Stop) -> Script:
     source, writer = open_source(spec, baud=run.stream.baud), ScriptWriter(subject)
     with opened(source, stop) as layout:
-        feed(source, _select(subject, source.name, layout, run), run.stream, writer, stop, lambda: None)
+        feed(source, _select(subject, source, layout, run), run.stream, writer, stop, lambda: None)
     if stop.is_set():
         raise Interrupted
     return writer.script()

@@ -34,6 +34,10 @@ class Answers:
     rescaled: bool = False
 
 
+def _per_time(role: str, unit: str) -> str:
+    return unit and unit + {"velocity": "/s", "acceleration": "/s²"}.get(role, "")
+
+
 class Subject:
     """Leaves `model` as it is. The export starts a new run, as a device that is switched on does."""
 
@@ -42,6 +46,7 @@ class Subject:
         self.config: KernelConfig
         self.plan = ExportPlan()
         self.channels: list[tuple[str, str]] = []  # the role and name of each
+        self.units: list[str] = []  # of each, where it is known
         self.converted = False  # by a scale or a unit, on their way to the model
         self.rate: float | None = None
         if isinstance(model, OnlineModel):
@@ -78,6 +83,11 @@ class Subject:
         self.converted = bool(model.channels.get("scales") or model.channels.get("units"))
         self.width, self.outputs, self.rate = len(self.channels), family.targets, settings.rate
         self.output_names, self.plan = list(twin.outputs()), family.export_plan(self.frozen)
+        self.units = [_per_time(role, unit) for role, group in model.units().items() for unit in group]
+        restated = model.result().parameters
+        self.plan = replace(
+            self.plan, parameters={name: restated[name].unit for name in self.plan.parameters}
+        )
         self.last_row = state.read(twin.engine, _LastRow).last_row.tolist()
 
     @staticmethod

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rtid.errors import InputError
 from rtid.results import Caution, Result, verdicts
@@ -14,8 +13,9 @@ from rtid.streams.recording import Step
 from rtid.streams.source import Block, Layout
 from rtid_host.config.channels import Selection
 from rtid_host.config.settings import StreamSettings
+from rtid_host.run.clocks.check import Purpose
+from rtid_host.run.route import Route
 from rtid_host.run.stopping import Stop
-from rtid_host.run.window import Window
 
 
 class Sink(Protocol):
@@ -78,43 +78,51 @@ def feed(
     sink: Sink,
     stop: Stoppable,
     after_block: Callable[[], None],
+    purpose: Purpose = "learn",
 ) -> None:
     """Runs to the end of the source or of the rows asked for, or until stopped."""
-    if settings.duration is not None and "time" not in selection.columns and selection.rate is None:
-        raise InputError("--duration needs a clock.\nTry: --samples START:STOP, or --rate")
-    window = Window(settings, None if "time" in selection.columns else selection.rate)
-    seen = 0
-    while not (window.finished or stop.is_set()) and (block := source.read()) is not None:
+    route = Route(source.name, selection, settings, purpose)
+
+    def deliver(block: Block) -> None:
+        while route.remarks:
+            remark = route.remarks.pop(0)
+            sink.note_stream(remark.kind, 0, remark.message)
+        _deliver(block, selection, sink)
+
+    while not (route.finished or stop.is_set()):
+        try:
+            block = source.read()
+        except (InputError, OSError):
+            deliver(route.flush())  # live samples cannot be read again
+            raise
+        if block is None:
+            break
         if isinstance(block, Step):
-            window.skip(block.rows)
-            seen += block.rows
+            if block.rows:
+                deliver(route.flush())
+                route.skip(block.rows)
             sink.note_stream(block.kind, block.rows, block.text)
-            after_block()
-            continue
-        signals = selection.take(block.samples)
-        used = window.cut(len(block.samples), signals.get("time"))
-        done = used.start
-        for event in sorted(block.events, key=lambda event: event.row):
-            if seen + event.row >= settings.start and not (window.finished and event.row >= used.stop):
-                _update(sink, signals, done, event.row)
-                done = event.row
-                if event.kind == "reconnected" and "time" not in signals:
-                    sink.note_stream("gap", 0, event.message)  # no clock tells how much was lost
-                else:
-                    sink.note_stream(event.kind, event.count, event.message)
-        _update(sink, signals, done, used.stop)
-        seen += len(block.samples)
+        else:
+            deliver(route.push(block))
         after_block()
-    if seen <= settings.start and not stop.is_set():
-        if settings.start:
-            raise InputError(
-                f"--samples starts past the {seen} rows of {source.name}.\nTry: --samples 0:{seen}"
-            )
-        raise InputError(
-            f"{source.name} has no rows of numbers.\nTry: check what the rig or the export wrote"
-        )
+    deliver(route.flush())
+    try:
+        route.conclude()
+    except InputError:
+        if not stop.is_set():
+            raise
+    deliver(Block(np.empty((0, 0))))
+    after_block()
 
 
-def _update(sink: Sink, signals: Mapping[str, NDArray[np.float64]], start: int, end: int) -> None:
-    if end > start:
-        sink.update_many(**{role: rows[start:end] for role, rows in signals.items()})
+def _deliver(block: Block, selection: Selection, sink: Sink) -> None:
+    done = 0
+    for event in [*sorted(block.events, key=lambda event: event.row), None]:
+        end = len(block.samples) if event is None else event.row
+        if end > done:
+            sink.update_many(**selection.by_role(block.samples[done:end]))
+            done = end
+        if event and event.kind == "reconnected" and not selection.timed:
+            sink.note_stream("gap", 0, event.message)  # no clock tells how much was lost
+        elif event:
+            sink.note_stream(event.kind, event.count, event.message)

@@ -12,30 +12,29 @@ from rtid.results import Caution, Event, Result, Stream
 from rtid.streams.byte_source import ByteSource
 from rtid.streams.serial_port import SerialSource
 from rtid.streams.source import Block, Layout, Source
-from rtid_host.config import rig
-from rtid_host.config.channels import Selection, channel_units
-from rtid_host.config.suggestion import guess_clock, suggest, unit_of_counter
+from rtid_host.config import rig, suggestion
+from rtid_host.config.channels import Selection, channel_units, listing
+from rtid_host.config.settings import ChannelSettings
+from rtid_host.config.suggestion import Channel, Guess
+from rtid_host.run.clocks.arrival import Arrival
+from rtid_host.run.clocks.stamp_unit import EPOCH_UNITS, likelier_unit, mean_step
 from rtid_host.run.feed import feed, opened
 from rtid_host.run.stopping import Stop
+from rtid_host.run.survey import Ranges, Timing, survey
 from rtid_host.run.tally import Tally
 from rtid_host.run.whole_source import Advance, source_and_settings
 from rtid_host.sources.files.recording import RecordingFile
+from rtid_host.sources.files.signal_file import SignalFile
 
 LIVE_SECONDS = 3.0
+START_ROWS, SPARSE_START_ROWS = 10, 200  # that show which channel is the clock, and which is the fastest
+LINK_FLAGS = ("baud", "dtr", "rts", "dbc")
+MOST_NAMED = 10  # constant channels in a warning
 BITS_PER_BYTE = 10  # with the start and stop bits
 FULL_LOAD = 0.9
 OVER_LOAD = 1.1  # a board's own USB port ignores the baud rate
 # The identifier's clock is made for rigs, so an oscilloscope's time is stretched for it.
 FINEST_STEP, STRETCH = 1e-8, 1e6
-
-
-@dataclass(frozen=True)
-class Channel:
-    name: str
-    unit: str | None
-    low: float | None
-    high: float | None
-    empty: int  # rows without a value
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,9 @@ class Inspection:
     events: tuple[Event, ...]
     warnings: tuple[Caution, ...]
     suggestion: str
+    columns: int  # so many of the channels can be chosen by number
+    timings: tuple[Timing, ...]  # where signals have times of their own
+    counted: tuple[str, ...]  # those of them that `stream` is about
 
 
 class _Measured:
@@ -57,13 +59,16 @@ class _Measured:
 
     def __init__(self, source: Source, layout: Layout, stop: Stop, seconds: float) -> None:
         self.name, self._source, self._stop = source.name, source, stop
-        self.low, self.high = np.full((2, len(layout.channels)), np.nan)
-        self.empty = np.zeros(len(layout.channels), int)
-        self.rows = 0
+        self.ranges = Ranges(len(layout.channels))
+        self.arrival: Arrival | None = None
+        self._selection: Selection | None = None
         self._began = time.monotonic()
         self._deadline = self._began + (seconds if layout.live else math.inf)
         self._held: list[Block] = []
-        while sum(len(block.samples) for block in self._held) < 10 and not (self._held and self._is_late()):
+        wanted = SPARSE_START_ROWS if layout.sparse else START_ROWS
+        while sum(len(block.samples) for block in self._held) < wanted and not (
+            self._held and self._is_late()
+        ):
             if (block := source.read()) is None:
                 break
             self._held.append(block)
@@ -71,6 +76,9 @@ class _Measured:
             [np.empty((0, len(layout.channels))), *(block.samples for block in self._held)]
         )
         self._began = self._ended = time.monotonic()
+
+    def follow(self, selection: Selection, live: bool) -> None:
+        self._selection, self.arrival = selection, Arrival(selection) if live else None
 
     def _is_late(self) -> bool:
         return self._stop.is_set() or time.monotonic() > self._deadline
@@ -81,34 +89,37 @@ class _Measured:
     def read(self) -> Block | None:
         block = self._held.pop(0) if self._held else self._source.read()
         if block is not None and len(block.samples):
-            values = np.where(np.isfinite(block.samples), block.samples, np.nan)
-            self.low = np.fmin(self.low, np.fmin.reduce(values))
-            self.high = np.fmax(self.high, np.fmax.reduce(values))
-            self.empty += np.isnan(values).sum(axis=0)
-            self.rows += len(values)
+            clock = self._selection.clock if self._selection else None
+            self.ranges.add(block.samples, block.samples[:, clock.column] * clock.factor if clock else None)
             self._ended = time.monotonic()
+            if self.arrival:
+                self.arrival.see(block, self._ended)
         return block
 
     @property
     def arrival_rate(self) -> float | None:
         seconds = self._ended - self._began
-        return (self.rows - len(self.start)) / seconds if seconds > 0.5 else None
+        return (self.ranges.rows - len(self.start)) / seconds if seconds > 0.5 else None
 
 
-def _usual_step(times: NDArray[np.float64]) -> float:
-    steps = np.diff(times[np.isfinite(times)])
-    return float(np.median(steps)) if len(steps) else math.nan
+def _fastest(layout: Layout, start: NDArray[np.float64]) -> list[str]:
+    """Its samples are the ones to count, where no signal is in every row."""
+    if len(layout.sparse) < len(layout.channels) - 1:
+        return []
+    counts = dict(zip(layout.channels, np.isfinite(start).sum(axis=0), strict=True))
+    return [max(layout.sparse, key=counts.__getitem__)] if layout.sparse else []
 
 
 def _to_count(selection: Selection, start: NDArray[np.float64], stretch: float) -> Selection:
-    """Leaves out slower signals, which are empty in most rows without that being a fault."""
-    filled = 2 * np.isfinite(start).sum(axis=0) > len(start)
-    inputs = [at for at in selection.columns["input"] if filled[at]]
-    factors = {role: factor * stretch for role, factor in selection.factors.items()}
+    """Leaves out channels that are empty in most rows without being marked as sparse."""
+    layout, filled = selection.layout, 2 * np.isfinite(start).sum(axis=0) > len(start)
+    inputs = [at for _, at in selection.signals if filled[at] or layout.channels[at] in layout.sparse]
+    clock = selection.clock
     return replace(
         selection,
         columns={**selection.columns, "input": inputs},
-        factors=factors | {"input": np.ones(len(inputs))},
+        factors={**selection.factors, "input": np.ones(len(inputs))},
+        clock=clock._replace(factor=clock.factor * stretch) if clock else None,
     )
 
 
@@ -124,72 +135,130 @@ def _unstretched(result: Result, stretch: float) -> Result:
 def inspect(spec: str, flags: rig.Layer, stop: Stop, advance: Advance) -> tuple[Inspection, Exception | None]:
     """Also returns what ended the reading early."""
     source, run = source_and_settings(spec, flags)
-    failure = None
+    channels: list[Channel] = []
+    timings: list[Timing] = []
+    failure, wanted = None, []
     with opened(source, stop) as layout:
+        every, columns = listing(source, layout), len(layout.channels)
+        if isinstance(source, SignalFile) and (len(source.groups) > 1 or layout.sparse):
+            channels, timings = survey(source, advance)
+            columns *= not source.groups[0].stamped
+            wanted = _to_merge(source, _guess(channels, timings, None), timings)
+            layout = source.choose(wanted, run.channels.time, tests_only=True)
         measured = _Measured(source, layout, stop, run.stream.duration or LIVE_SECONDS)
-        settings = guess_clock(layout, run.channels, measured.start)
+        settings = suggestion.guess_clock(layout, run.channels, measured.start)
         tally = Tally(replace(run, channels=settings))
-        selection = tally.begin(source.name, layout)
-        clock = layout.channels[selection.columns["time"][0]] if "time" in selection.columns else None
-        step = _usual_step(selection.take(measured.start)["time"]) if clock else math.nan
-        stretch = STRETCH if 0 < step < FINEST_STEP else 1.0
+        wanted = wanted or _fastest(layout, measured.start)
+        selection = tally.begin(measured, layout, wanted)
+        measured.follow(selection, layout.live)
+        clock = selection.clock.name if selection.clock and selection.timed else None
+        stamps = selection.gather(measured.start)[:, 0]
+        stamps = stamps[np.isfinite(stamps)]
+        stretch = STRETCH if clock and 0 < mean_step(stamps) < FINEST_STEP else 1.0
         selection = _to_count(selection, measured.start, stretch)
         rows = replace(run.stream, duration=None) if layout.live else run.stream
         try:
-            feed(measured, selection, rows, tally, measured, lambda: advance(measured.rows, layout.rows))
+            feed(
+                measured,
+                selection,
+                rows,
+                tally,
+                measured,
+                lambda: advance(measured.ranges.rows, layout.rows),
+                "look",
+            )
         except InputError as error:
-            if not measured.rows:
+            if not measured.ranges.rows:
                 raise
             failure = error
     assert tally.running
     tally.running.new_run()  # a short source gives its rate only now
     result = _unstretched(tally.result(), stretch)
+    if not channels:
+        channels, timings = _of_table(measured.ranges, layout, settings)
 
-    units = channel_units(layout, settings)
-    channels = tuple(
-        Channel(name, units.get(name), _known(low), _known(high), int(empty))
-        for name, low, high, empty in zip(
-            layout.channels, measured.low, measured.high, measured.empty, strict=True
-        )
-    )
-    warnings = []
+    warnings = list(result.warnings)
     arrival = measured.arrival_rate if layout.live else None
-    sent = measured.rows / result.seconds if result.seconds else arrival  # rows a second
-    if clock and clock not in units and not settings.scales and (unit := unit_of_counter(step, arrival)):
-        message = f"{clock} counts in whole numbers, so it may not be in seconds. Try: --unit {clock}={unit}"
-        warnings.append(Caution("clock-unit", message))
-        settings, sent = replace(settings, units={**settings.units, clock: unit}), arrival
+    sent = measured.ranges.rows / result.seconds if result.seconds else arrival  # rows a second
+    if clock and any(each.kind == "clock-unit" for each in warnings):
+        sent = arrival
+        if unit := _clock_unit(stamps, arrival):
+            settings = replace(settings, units={**settings.units, clock: unit})
+    elif measured.arrival and measured.arrival.warning:
+        warnings.append(Caution("clock-rate", measured.arrival.warning))
+    clocked = bool(selection.rate or (clock and result.stream.rate))
     if not clock and selection.rate is None:
         about = f" About {arrival:.3g} rows arrive a second, which is too rough to use." if arrival else ""
         warnings.append(
             Caution("no-clock", f"No channel is a clock.{about} Try: --rate HZ, or --time CHANNEL")
         )
-    if constant := [each.name for each in channels if each.low == each.high and measured.rows > 1]:
-        warnings.append(Caution("constant", f"These channels never change: {', '.join(constant)}."))
+    warnings += _unused_channels(channels, measured.ranges.rows)
 
     load = None
     if isinstance(source, ByteSource) and (isinstance(source, SerialSource) or "baud" in flags) and sent:
-        row_bytes, baud = source.received / max(measured.rows, 1), run.stream.baud
+        row_bytes, baud = source.received / max(measured.ranges.rows, 1), run.stream.baud
         load = sent * row_bytes * BITS_PER_BYTE / baud
         warnings += _line_warnings(load, row_bytes, baud)
-    form = "recording" if isinstance(source, RecordingFile) else getattr(source, "form", "samples")
-    moving = [each.name for each in channels if each.name != clock and each.name not in constant]
-    command = suggest(
-        spec, layout, settings, moving, flags.get("baud"), clocked=bool(clock or selection.rate)
-    )
+    link = [word for flag in LINK_FLAGS if flag in flags for word in (f"--{flag}", str(flags[flag]))]
     found = Inspection(
         source.name,
-        form,
-        channels,
+        "recording" if isinstance(source, RecordingFile) else getattr(source, "form", "samples"),
+        tuple(channels),
         clock,
         result.stream,
         result.seconds,
         load,
         result.events,
         tuple(warnings),
-        command,
+        suggestion.command(spec, every, _guess(channels, timings, clock), settings, link, clocked=clocked),
+        columns,
+        tuple(timings),
+        tuple(wanted),
     )
     return found, failure
+
+
+def _guess(channels: list[Channel], timings: list[Timing], clock: str | None) -> Guess:
+    samples = {name: each.samples for each in timings for name in each.channels}
+    moving = [each for each in channels if each.name != clock and each.low != each.high]
+    return suggestion.guess(moving, {each.name: samples.get(each.name, 1) for each in moving})
+
+
+def _to_merge(file: SignalFile, guess: Guess, timings: list[Timing]) -> list[str]:
+    """The signals that are suggested, if they have times; or else the first group's."""
+    timed = {name for each in timings if each.rate for name in each.channels}
+    wanted = [name for name in (*guess.motion, *guess.inputs) if name in timed]
+    return wanted or list(file.groups[0].names)
+
+
+def _of_table(
+    ranges: Ranges, layout: Layout, settings: ChannelSettings
+) -> tuple[list[Channel], list[Timing]]:
+    units, named = channel_units(layout, settings), list(enumerate(layout.channels))
+    channels = [ranges.channel(at, name, units.get(name), name in layout.sparse) for at, name in named]
+    return channels, [
+        Timing((name,), int(ranges.counts[at]), ranges.rate(at)) for at, name in named if layout.sparse
+    ]
+
+
+def _clock_unit(stamps: NDArray[np.float64], arrival: float | None) -> str | None:
+    if arrival and (step := mean_step(stamps)):
+        return min(EPOCH_UNITS, key=lambda unit: abs(math.log(step * EPOCH_UNITS[unit] * arrival)))
+    return likelier_unit(stamps)
+
+
+def _unused_channels(channels: list[Channel], rows: int) -> list[Caution]:
+    constant = [each.name for each in channels if each.low == each.high is not None and rows > 1]
+    empty = [each.name for each in channels if each.low is None]
+    return [
+        Caution(kind, f"These channels {fault}: {', '.join(names[:MOST_NAMED])}{_and_more(names)}.")
+        for kind, fault, names in (("constant", "never change", constant), ("empty", "have no value", empty))
+        if names
+    ]
+
+
+def _and_more(names: list[str]) -> str:
+    return f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
 
 
 def _line_warnings(load: float, row_bytes: float, baud: int) -> list[Caution]:
@@ -201,7 +270,3 @@ def _line_warnings(load: float, row_bytes: float, baud: int) -> list[Caution]:
         "Try: a higher rate on the rig and in --baud, or fewer fields"
     )
     return [Caution("baud-limit", message)]
-
-
-def _known(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None

@@ -11,6 +11,8 @@ from rtid.streams.backlog import Backlog, Skipped
 from rtid.streams.recorder import Recorder
 from rtid.streams.recording import Action, Step
 from rtid.streams.source import Block, Layout
+from rtid_host.config.channels import Selection
+from rtid_host.run.clocks.arrival import Arrival
 from rtid_host.run.feed import Feedable
 from rtid_host.run.stopping import Stop
 
@@ -34,6 +36,7 @@ class Intake:
         self,
         source: Feedable,
         layout: Layout,
+        selection: Selection,
         stop: Stop,
         *,
         requests: Requests | None = None,
@@ -49,12 +52,13 @@ class Intake:
         self._nothing = Block(np.empty((0, len(layout.channels))))
         self._blocks = self._rows = 0
         self._deadline: float | None = None
-        self._told_of_failure = False
+        self._told_of_failure = self._told_of_pace = False
+        self._arrival = Arrival(selection)
         if recorder:
             recorder.begin(source.name, layout)
         self._backlog = None
         if layout.live:
-            self._backlog = Backlog(source, self._record, lossless=lossless or layout.can_wait)  # type: ignore[arg-type]
+            self._backlog = Backlog(source, self._arrived, lossless=lossless or layout.can_wait)  # type: ignore[arg-type]
 
     @property
     def behind(self) -> float:
@@ -67,6 +71,9 @@ class Intake:
         if self._recorder and self._recorder.failure and not self._told_of_failure:
             self._told_of_failure = True
             return self._step(Step("unrecorded", str(self._recorder.failure).splitlines()[0], *self._place))
+        if self._arrival.warning and not self._told_of_pace:
+            self._told_of_pace = True
+            return self._step(Step("clock-rate", self._arrival.warning, *self._place))
         if self._requests and not self._requests.empty():
             return self._act(*self._requests.get())
         item = self._take(self._backlog) if self._backlog else self._source.read()
@@ -117,6 +124,10 @@ class Intake:
         self._blocks += step.blocks
         self._rows += step.rows
         return step
+
+    def _arrived(self, block: Block) -> None:
+        self._arrival.see(block, time.monotonic())
+        self._record(block)
 
     def _record(self, block: Block) -> None:
         if self._recorder:

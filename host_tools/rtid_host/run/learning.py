@@ -1,7 +1,5 @@
 """Makes or resumes the model of a run, and joins each source to it."""
 
-from dataclasses import asdict
-
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -11,9 +9,9 @@ from rtid.errors import InputError
 from rtid.models.options import Settings
 from rtid.online import OnlineModel
 from rtid.streams.source import Layout
-from rtid_host.config.channels import Selection, select
+from rtid_host.config.channels import Named, Selection, select
 from rtid_host.config.settings import RunSettings
-from rtid_host.config.stored_channels import select_again
+from rtid_host.config.stored_channels import beside, select_again, to_store
 
 
 class Learning:
@@ -36,7 +34,7 @@ class Learning:
         else:
             raise InputError(f"Which model?\nTry: --model {models.CHOICES}")
 
-    def begin(self, source: str, layout: Layout) -> Selection:
+    def begin(self, source: Named, layout: Layout) -> Selection:
         """Call it for each source, before its rows."""
         model, running = self._model, self.running
         if running and self._resumed:
@@ -44,6 +42,7 @@ class Learning:
         else:
             family = models.family_type(model)
             selection = select(source, layout, self._run.channels, family, family.axes(model))
+            selection = beside(selection, running) if running else selection
         if running is None:
             shape = {role: len(names) for role, names in selection.names.items() if role != "time"}
             settings = replace(model, shape=shape, rate=selection.rate, angles=selection.angles)
@@ -51,14 +50,12 @@ class Learning:
             for role in selection.unused:
                 running.note("unused", f"--{role} is not used: the model derives it.")
         else:
-            _require_same_rate(source, selection.rate, running.settings.rate)
+            _require_same_rate(source.name, selection.rate, running.settings.rate)
             if not self._may_continue:
                 running.new_run()
-        if "time" not in selection.columns:
+        if not selection.timed:
             running.keep_rate()
-        running.channels = asdict(selection.as_settings())
-        if selection.electrical:
-            running.channels["electrical"] = dict(selection.electrical)
+        running.channels = to_store(selection)
         return selection
 
     def update_many(self, **signals: NDArray[np.float64]) -> None:
@@ -82,7 +79,10 @@ class Learning:
         if kind in ("freeze", "unfreeze"):
             self.running.freeze(kind == "freeze")
         elif kind == "reset":
+            doubts = self.running.log.doubts()  # of the source, which stays the same
             self.running.reset()
+            for doubt in doubts:
+                self.running.note(doubt.kind, doubt.message)
         self.running.note_stream(kind, count, message)
 
     @property

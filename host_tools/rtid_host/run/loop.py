@@ -13,6 +13,7 @@ from rtid.results import Caution, Result, verdicts
 from rtid.results.intervals import widest
 from rtid.streams.recorder import Recorder
 from rtid_host.config.settings import RunSettings
+from rtid_host.run.clocks.check import Purpose
 from rtid_host.run.feed import Feedable, Outcome, cut_short, feed, opened
 from rtid_host.run.intake import Intake, Requests
 from rtid_host.run.learning import Learning
@@ -100,7 +101,8 @@ class Run:
 
     def _learn_from(self, source: Feedable) -> None:
         with opened(source, self._stop) as layout:
-            selection = self._learner.begin(source.name, layout)
+            selection = self._learner.begin(source, layout)
+            layout = selection.layout if self._learns else layout
             self._live |= layout.live
             if self._record and not self._recorder:
                 self._recorder = self._record()
@@ -108,6 +110,7 @@ class Run:
             intake = Intake(
                 source,
                 layout,
+                selection,
                 self._stop,
                 requests=self._requests,
                 recorder=self._recorder,
@@ -116,7 +119,16 @@ class Run:
             with closing(intake):
                 try:
                     watched, stream = self._watched, self._settings.stream
-                    feed(intake, selection, stream, watched, intake, lambda: watched.look(intake.behind))
+                    purpose: Purpose = "learn" if self._learns else "look"
+                    feed(
+                        intake,
+                        selection,
+                        stream,
+                        watched,
+                        intake,
+                        lambda: watched.look(intake.behind),
+                        purpose,
+                    )
                 except Interrupted:
                     self._torn = True  # in mid-block, where no replay could stop
                     raise

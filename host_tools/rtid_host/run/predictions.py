@@ -1,6 +1,7 @@
 """Writes a frozen model's predictions, one row per input row."""
 
 import csv
+from collections import deque
 from collections.abc import Sequence
 from math import isfinite
 from typing import TextIO
@@ -10,21 +11,28 @@ from numpy.typing import NDArray
 
 
 class PredictionWriter:
-    def __init__(self, file: TextIO, names: Sequence[str], factors: NDArray[np.float64]) -> None:
-        """`factors` took the source's units to the model's, and are undone here."""
+    def __init__(self, file: TextIO, names: Sequence[str], factors: NDArray[np.float64], timed: bool) -> None:
+        """`factors` took the source's units to the model's, and are undone here.
+
+        Rows that were merged are not the source's own, so they are `timed`: each says when it is.
+        """
+        self.times: deque[float] | None = deque() if timed else None  # of the rows to come
         self._writer = csv.writer(file, lineterminator="\n")
         self._factors = factors
         self._rows = 0
         # Without a second column, an empty prediction would be a line that readers skip or refuse.
-        self._writer.writerow([*(f"{as_text(name)}_predicted" for name in names), "row"])
+        self._writer.writerow([*(f"{as_text(name)}_predicted" for name in names), *["time"] * timed, "row"])
 
     def write(self, predictions: NDArray[np.float64]) -> None:
         rows = (predictions / self._factors).tolist()
         self._writer.writerows(
-            [*(f"{value:.9g}" if isfinite(value) else "" for value in row), at]
+            [*(f"{value:.9g}" if isfinite(value) else "" for value in row), *self._next_time(), at]
             for at, row in enumerate(rows, self._rows)
         )
         self._rows += len(rows)
+
+    def _next_time(self) -> list[float]:
+        return [] if self.times is None else [self.times.popleft()]
 
 
 def as_text(name: str) -> str:

@@ -1,5 +1,6 @@
 """Stands in for the learner of a run that only records: it keeps the stream's counts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,16 @@ from numpy.typing import NDArray
 from rtid.online import OnlineModel
 from rtid.results import Result, Verdict, verdicts
 from rtid.streams.source import Layout
-from rtid_host.config.channels import Selection, select_all
+from rtid_host.config.channels import Named, Selection, select_all
 from rtid_host.config.settings import RunSettings
+
+
+def _without_sparse(selection: Selection, layout: Layout) -> Selection:
+    """Their empty cells are no fault. Where every signal has times of its own, the rows have no rate."""
+    dense = [at for _, at in selection.signals if layout.channels[at] not in layout.sparse]
+    columns = {**selection.columns, "input": dense} if dense else {"input": []}
+    factors = {**selection.factors, "input": np.ones(len(dense))}
+    return replace(selection, columns=columns, factors=factors, clock=selection.clock if dense else None)
 
 
 class Tally:
@@ -20,12 +29,14 @@ class Tally:
         self._run = run
         self._clocked = True
 
-    def begin(self, source: str, layout: Layout) -> Selection:
-        selection = select_all(source, layout, self._run.channels)
+    def begin(self, source: Named, layout: Layout, wanted: Sequence[str] = ()) -> Selection:
+        selection = select_all(source, layout, self._run.channels, wanted)
+        if layout.sparse and not wanted:
+            selection = _without_sparse(selection, layout)
         if self.running:
             self.running.new_run()
         else:
-            self._clocked = "time" in selection.columns or selection.rate is not None
+            self._clocked = selection.timed or selection.rate is not None
             self.running = OnlineModel.clock_only(selection.rate if self._clocked else 1.0)
         return selection
 
@@ -47,6 +58,7 @@ class Tally:
             events = tuple(replace(event, time=None) for event in found.events)
             found = replace(found, stream=replace(found.stream, rate=None), seconds=None, events=events)
         result = Result("recording", "", "", found.stream, found.seconds, events=found.events)
+        result = replace(result, warnings=tuple(self.running.log.doubts()))
         if not found.stream.samples:
             return verdicts.judged(result, Verdict("bad", "No sample has been accepted."))
         return verdicts.judged(result, Verdict("good", "The samples arrived whole; no model was asked for."))

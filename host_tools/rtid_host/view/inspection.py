@@ -29,18 +29,21 @@ def show_inspection(found: Inspection, as_json: bool) -> None:
     stream = found.stream
     rate = f" at {stream.rate:.6g} Hz" if stream.rate else ""
     seconds = f", {found.seconds:.4g} s" if found.seconds else ""
-    table = new_table("channel", "column", "unit", "lowest", "highest", "empty")
+    timings = {name: each for each in found.timings for name in each.channels}
+    table = new_table(
+        "channel", "column", "unit", "lowest", "highest", *(("samples", "Hz") if timings else ("empty",))
+    )
+    table.columns[0].overflow = "fold"  # the whole name is needed to choose it
     for column, each in enumerate(found.channels, 1):
-        cells = (
-            each.name,
-            str(column),
-            each.unit or "",
-            number(each.low),
-            number(each.high),
-            f"{each.empty:,}",
+        timing = timings.get(each.name)
+        counts = (f"{timing.samples - each.empty:,}", number(timing.rate)) if timing else (f"{each.empty:,}",)
+        place = str(column) if column <= found.columns else ""
+        table.add_row(
+            *map(plain, (each.name, place, each.unit or "", number(each.low), number(each.high), *counts))
         )
-        table.add_row(*map(plain, cells))
     lines = [f"Rejected {stream.rejected:,}, missing {stream.missing:,}, restarts {stream.restarts:,}."]
+    if found.counted:
+        lines.append(f"The counts and the rate are those of {', '.join(found.counted[:3])}.")
     if found.line_load is not None:
         lines.append(f"The rows take {found.line_load:.0%} of what the baud rate carries.")
     lines += map(describe, found.events[:EVENTS_SHOWN])

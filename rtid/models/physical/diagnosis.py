@@ -97,10 +97,10 @@ def warnings(
         noisy = fit.noise > HARMFUL_NOISE
         # The probes' intervals allow for noise, so it is only worth a warning where it leaves one wide.
         own = [parameters[term.name] for term in free if term.positive and axis in term.axes]
-        if probed and (repeats := probed[axis].repeats) > REPEATED:
+        if probed and probed[axis].repeats > REPEATED:
             yield Caution(
                 "repeated-position",
-                f"{motions[axis]} repeats its value in {repeats:.0%} of the samples while it moves, so its "
+                f"{motions[axis]} repeats its value from sample to sample while it moves, so its "
                 "sensor updates more slowly than it is logged. Try: logging at the sensor's own rate",
             )
         elif probed and all(percent_open(each) <= SETTLED for each in own):

@@ -16,14 +16,25 @@ from rtid._core.physical import estimates, friction
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, KernelConfig
-from rtid.models.family import Doubles, ExportPlan, Family, Findings, FrictionCurve, Lighter, Names, Scratch
+from rtid.models.family import (
+    Doubles,
+    ExportPlan,
+    Family,
+    Findings,
+    FrictionCurve,
+    Lighter,
+    Names,
+    Scratch,
+    Units,
+)
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
-from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table, units
+from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.program import ProgramConfig
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
+from rtid.models.physical.units import following
 from rtid.results import Caution, Parameter, Result, verdicts
 from rtid.samples import MOTION
 
@@ -115,7 +126,8 @@ class Physical(Family):
 
     @classmethod
     def choose_roles(cls, named: Collection[str], present: Callable[[str], bool]) -> list[str]:
-        return ["velocity" if "velocity" in named and "position" not in named else "position", "input"]
+        only_velocity = "velocity" in named or (present("velocity") and not present("position"))
+        return ["velocity" if only_velocity and "position" not in named else "position", "input"]
 
     def clock_config(self) -> ClockConfig:
         if self._from_velocity:
@@ -170,8 +182,8 @@ class Physical(Family):
         named = tuple(effects.described(found.effects, names["input"], unused))
         return Findings(bandwidth, parameters, (), max(residuals, default=None), tuple(warnings), named)
 
-    def in_units(self, found: Findings, inputs: Sequence[str | None]) -> Findings:
-        restated = {t.name: units.following(t, found.parameters[t.name], inputs) for t in self._terms}
+    def in_units(self, found: Findings, units: Units) -> Findings:
+        restated = {t.name: following(t, found.parameters[t.name], units) for t in self._terms}
         return dataclasses.replace(found, parameters=restated)
 
     def friction_curves(self, engine: Engine, names: Names) -> list[FrictionCurve]:

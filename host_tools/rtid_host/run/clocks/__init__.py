@@ -1,0 +1,1 @@
+"""The one check of a source's clock, which every command shares."""

@@ -1,0 +1,1 @@
+"""Puts signals that have times of their own on one clock."""
