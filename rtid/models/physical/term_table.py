@@ -73,7 +73,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Group:
+class TermGroup:
     terms: tuple[Term, ...]
     default: bool
     replaces: tuple[str, ...]
@@ -84,7 +84,7 @@ class TermTable:
     axes: int
     angles: tuple[int, ...]  # from 1
     terms: tuple[Term, ...]
-    groups: Mapping[str, Group]
+    groups: Mapping[str, TermGroup]
 
     def select(self, added: Collection[str], removed: Collection[str]) -> list[Term]:
         for name in (*added, *removed):
@@ -143,7 +143,7 @@ def parse(text: str, source: str) -> TermTable:
         axes,
         tuple(checks.whole(f"Each of angles in {source}", axis, 1, axes) for axis in table.angles),
         read(table.terms),
-        {name: Group(read(g.terms), g.default, tuple(g.replaces)) for name, g in table.groups.items()},
+        {name: TermGroup(read(g.terms), g.default, tuple(g.replaces)) for name, g in table.groups.items()},
     )
 
 
