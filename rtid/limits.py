@@ -27,3 +27,11 @@ MODEL_BYTES = 128 << 20  # of a model in memory
 MODEL_FILE_BYTES = 256 << 20
 MODEL_FILE_VALUES = 10_000_000
 UNPACKED_BYTES = 1 << 30  # of the compressed arrays that a data file loads at once
+
+LOG_FILE_BYTES = 1 << 30  # of a WPILog or a ULog
+LOG_CHUNK_BYTES = 256 << 20  # of a bag's chunk, unpacked
+LOG_DEFINITION_BYTES = 2 << 20  # of a message type's definition, or a bag's metadata
+LOG_MESSAGE_BYTES = 64 << 10
+LOG_MESSAGE_VALUES = 2048
+LOG_ARRAY = 64  # elements that are listed one by one
+LOG_SIGNALS = 50_000

@@ -48,7 +48,7 @@ class _Copy:
             self._ticks += count
         elif kind in ("gap", "restart"):
             self._ticks = 0  # as a rig's own clock would show a new run
-        self._writer.note(kind, message)
+        self._writer.note(kind, count, message)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ from rtid_host.run.learning import Learning
 from rtid_host.run.loop import Audience, Run
 from rtid_host.run.outputs import require_writable
 from rtid_host.run.stopping import Stop
+from rtid_host.sources.files.recording import is_recording
 
 PACED_PIECE = 0.04  # seconds on the wall clock
 _OF_THE_LEARNER = [flag for flag, each in rig.MODEL_FLAGS.items() if each.keyword in models.LEARNER_OPTIONS]
@@ -79,7 +80,7 @@ def replay(
 def flags_for_training(spec: str, flags: rig.Layer) -> rig.Layer:
     """Lays the flags over a recording's channels and model. Its online learner stays behind."""
     path = Path(spec)
-    if path.suffix.lower() != ".mcap" or not path.is_file():
+    if not (path.is_file() and is_recording(path)):
         return flags
     online = ("learner", "memory", "until", *_OF_THE_LEARNER)
     stored = {key: value for key, value in _stored_flags(Playback(path)).items() if key not in online}

@@ -19,7 +19,7 @@ Channels = list[tuple[str, str]]  # name and unit
 class TableWriter(Protocol):
     def write(self, time: NDArray[np.float64], rows: NDArray[np.float64]) -> None: ...
 
-    def note(self, kind: str, message: str) -> None: ...
+    def note(self, kind: str, count: int, message: str) -> None: ...
 
     def close(self) -> None: ...
 
@@ -40,11 +40,40 @@ class CsvWriter:
         text = msgspec.json.encode(np.column_stack([time, rows]).tolist())
         self._file.write(text[2:-2].replace(b"],[", b"\n").replace(b"null", b"") + b"\n")
 
-    def note(self, kind: str, message: str) -> None:
+    def note(self, kind: str, count: int, message: str) -> None:
         pass
 
     def close(self) -> None:
         pass
+
+
+class _LogTimes:
+    """MCAP's unsigned nanoseconds. They follow the rows' times, and rise on where those start again."""
+
+    def __init__(self) -> None:
+        self.last = 0
+        self.new_run = False
+        self._shift: int | None = None
+        self._step = 1
+
+    def advance(self, time: float) -> None:
+        if not abs(time) < 4e9:
+            self.last += 1
+            return
+        stamp = round(time * 1e9)
+        if self._shift is None:
+            self._shift = max(self.last - stamp, 0)
+            self.last = stamp + self._shift
+        else:
+            step = stamp + self._shift - self.last
+            # A smaller step back is jitter, which must not move the rows after it.
+            if step < -10 * self._step or (step <= 0 and self.new_run):
+                self._shift += self._step - step
+            elif 0 < step < 1e9:
+                self._step = step
+            stamp += self._shift
+            self.last = stamp if self.last < stamp < 2**63 else self.last + 1
+        self.new_run = False
 
 
 class McapWriter:
@@ -56,9 +85,9 @@ class McapWriter:
         self._names = ["time", *(name for name, _ in channels)]
         numbers = {name: {"type": "number", "description": unit} for name, unit in [("time", "s"), *channels]}
         self._samples = self._topic("samples", numbers)
-        self._events = self._topic("events", {"kind": {"type": "string"}, "message": {"type": "string"}})
-        self._origin: float | None = None
-        self._last = 0
+        text = {"type": "string"}
+        self._events = self._topic("events", {"kind": text, "count": {"type": "integer"}, "message": text})
+        self._times = _LogTimes()
 
     def _topic(self, name: str, fields: dict[str, dict[str, str]]) -> int:
         schema = msgspec.json.encode({"type": "object", "properties": fields})
@@ -68,19 +97,17 @@ class McapWriter:
 
     def write(self, time: NDArray[np.float64], rows: NDArray[np.float64]) -> None:
         for row in np.column_stack([time, rows]).tolist():
-            if abs(row[0]) < 4e9:  # MCAP's times are unsigned nanoseconds
-                if self._origin is None:
-                    self._origin = min(row[0], 0.0)
-                self._last = max(round((row[0] - self._origin) * 1e9), 0)
+            self._times.advance(row[0])
             self._add(
                 self._samples, {name: x for name, x in zip(self._names, row, strict=True) if isfinite(x)}
             )
 
-    def note(self, kind: str, message: str) -> None:
-        self._add(self._events, {"kind": kind, "message": message})
+    def note(self, kind: str, count: int, message: str) -> None:
+        self._times.new_run |= kind == "restart" or (kind == "gap" and not count)
+        self._add(self._events, {"kind": kind, "count": count, "message": message})
 
     def _add(self, topic: int, fields: object) -> None:
-        self._writer.add_message(topic, self._last, msgspec.json.encode(fields), self._last)
+        self._writer.add_message(topic, self._times.last, msgspec.json.encode(fields), self._times.last)
 
     def close(self) -> None:
         self._writer.finish()  # type: ignore[no-untyped-call]

@@ -16,6 +16,8 @@ from rtid.streams.source import Source
 from rtid.streams.stdin import StdinSource
 from rtid_host.sources.files import open_file
 from rtid_host.sources.files.delimited import DelimitedFile
+from rtid_host.sources.files.robots.bag import BagFile
+from rtid_host.sources.files.robots.bag_folder import bag_in
 from rtid_host.sources.python_source import PythonSource
 
 _PORT_NAME = re.compile(r"(?:\\\\\.\\)?COM\d+|[a-z][a-z0-9]+://.*", re.IGNORECASE)
@@ -60,6 +62,8 @@ def _port_or_file(spec: str, baud: int) -> Source:
     if stat.S_ISCHR(mode):
         return SerialSource(str(path), baud=baud)
     if stat.S_ISDIR(mode):
+        if bag := bag_in(path):
+            return BagFile(bag, path)
         raise InputError(
             f"{printable(str(path))} is a folder.\n"
             f"Try: name the files in it, as in {printable(str(path / '*.csv'))}"

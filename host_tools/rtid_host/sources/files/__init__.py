@@ -12,7 +12,10 @@ from rtid_host.sources.files.hdf5 import Hdf5File
 from rtid_host.sources.files.lvm import LvmFile
 from rtid_host.sources.files.mat import MatFile
 from rtid_host.sources.files.npz import NpyFile, NpzFile
-from rtid_host.sources.files.recording import RecordingFile
+from rtid_host.sources.files.recording import open_mcap
+from rtid_host.sources.files.robots.bag import BagFile
+from rtid_host.sources.files.robots.ulog import UlogFile
+from rtid_host.sources.files.robots.wpilog import WpilogFile
 from rtid_host.sources.files.scopes import ScopeFile
 from rtid_host.sources.files.tdms import TdmsFile
 
@@ -26,7 +29,10 @@ class FileKind:
 
 
 KINDS = (
-    FileKind("a recording", RecordingFile, (b"\x89MCAP0",), (".mcap",)),
+    FileKind("an MCAP file", open_mcap, (b"\x89MCAP0",), (".mcap",)),
+    FileKind("a ROS bag", BagFile, (b"#ROSBAG V", b"rosbag2_bagfile_information"), (".bag", ".db3", ".zstd")),
+    FileKind("a WPILog", WpilogFile, (b"WPILOG",), (".wpilog",)),
+    FileKind("a ULog", UlogFile, (b"ULog\x01\x12\x35",), (".ulg",)),
     FileKind("an HDF5 file", Hdf5File, (b"MATLAB 7.", b"\x89HDF"), (".h5", ".hdf5")),
     FileKind("a MAT file", MatFile, (b"MATLAB 5.0",), (".mat",)),
     FileKind("a NumPy archive", NpzFile, suffixes=(".npz",)),

@@ -1,14 +1,42 @@
 """A recording as an ordinary source: every row that arrived, whatever the live run did with it."""
 
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from rtid.errors import InputError
+from rtid.streams import recording
 from rtid.streams.blocks import only_event
 from rtid.streams.playback import Playback
 from rtid.streams.quoting import printable
-from rtid.streams.source import Block, Layout, StreamEvent
+from rtid.streams.source import Block, Layout, Source, StreamEvent
+from rtid_host.sources.files.delimited import open_binary
+from rtid_host.sources.files.robots.bag import BagFile
+from rtid_host.sources.files.robots.converted import SAMPLES, ConvertedFile
+from rtid_host.sources.files.robots.storage import MCAP, Storage, first_metadata
+
+_SHORTEST = 128  # bytes: a file of fewer cannot tell what wrote it
+
+
+def is_recording(path: Path) -> bool:
+    """Also one that is cut off."""
+    return first_metadata(path) == recording.FORMAT
+
+
+def open_mcap(path: Path) -> Source:
+    """Chooses the reader by what wrote the file."""
+    with open_binary(path) as file:
+        start = file.read(_SHORTEST)
+    if len(start) < _SHORTEST or not start.startswith(MCAP) or is_recording(path):
+        return RecordingFile(path)
+    storage = Storage(path)
+    with closing(storage.messages(lambda _: True)) as messages:
+        next(messages, None)
+    first = next(iter(storage.topics.values()), None)
+    if first and first.name in recording.TOPICS:
+        return RecordingFile(path)
+    return ConvertedFile(path) if first and first.type == SAMPLES else BagFile(path)
 
 
 class RecordingFile:

@@ -1,0 +1,1 @@
+"""Readers for the logs of robots: WPILog, ULog, ROS bags and MCAP."""
