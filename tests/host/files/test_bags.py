@@ -93,7 +93,9 @@ def test_a_split_bag(tmp_path):
     for number, times in zip((2, 10), np.split(TIMES, 2), strict=True):
         part = ROS2.write(tmp_path / f"part{number}", run(ROS2, times))
         (part / f"part{number}.db3").rename(folder / f"run_{number}.db3")
-    assert_run(signals(folder))  # as a killed recorder leaves it
+    (folder / "run_11.db3").touch()
+    assert_run(found := signals(folder))  # as a killed recorder leaves it
+    assert "run_11.db3 is cut off" in found.warnings
     shutil.copy(folder / "run_2.db3", tmp_path / "outside.db3")
     (folder / "metadata.yaml").write_text(
         "rosbag2_bagfile_information:\n  relative_file_paths: [run/run_2.db3, ../outside.db3, run_10.db3]"
@@ -242,7 +244,7 @@ def test_what_is_left_out_is_named(tmp_path):
         ("/proto", "protobuf", ("Pose", "protobuf", ""), [b""]),
     ]
     notes = signals(write_mcap(tmp_path / "a.mcap", [*topics, FLOAT])).notes
-    for part in ("KiB: /camera, /blob", "64 values: /long/data", "/text", '"protobuf": /proto'):
+    for part in ("KiB: /camera, /blob", "64 values: /long/data", "text in: /text", '"protobuf": /proto'):
         assert part in notes
     with pytest.raises(InputError, match=r'encoded as "protobuf": /proto\.\nTry: '):
         signals(write_mcap(tmp_path / "b.mcap", topics[-1:]))

@@ -94,6 +94,7 @@ class TopicDecoder:
         return len(values) <= limits.LOG_ARRAY
 
     def _add_text(self, path: str, text: str) -> None:
+        self._leave_out("the text in", self._topic)
         if "[" in path and "name" in path.rpartition("/")[2]:
             self._labels.append(text)
 

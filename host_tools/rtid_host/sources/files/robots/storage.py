@@ -82,6 +82,9 @@ class Storage:
                 stored = self._ros1(file, size, wanted)
             elif start == SQLITE:
                 stored = self._database(wanted)
+            elif not start:  # a recorder was killed as it began the next file
+                self.damaged = True
+                return
             else:
                 raise InputError(
                     f"{self.name} is no MCAP file, ROS 2 database or ROS 1 bag of version 2.0.\n"
