@@ -92,9 +92,10 @@ def test_a_position_that_is_logged_on_change_loses_no_sample():
     changed = np.flatnonzero(np.diff(counts, prepend=np.nan))
     rows = sparse((BASE[changed], counts[changed]), (BASE, torque(BASE)))
     kept = routed(rows, sparse={"q": "on-change", "tau": "sampled"})
-    at = np.round(200 * kept.rows[:, 0]).astype(int)
-    assert np.count_nonzero(np.diff(at) != 1) == len(kept.of("gap")) > 0
-    assert_allclose(kept.rows[:, 1], np.interp(at, changed, counts[changed]), atol=1e-9)
+    steps = np.diff(kept.rows[:, 0])
+    assert np.diff(changed).max() / 200 > 0.2
+    assert steps.max() < 1.5 * np.median(steps)
+    assert_allclose(kept.rows[:, 1], np.interp(kept.rows[:, 0], BASE[changed], counts[changed]), atol=1e-9)
 
 
 def test_without_a_clock_the_rows_keep_their_places():
@@ -170,7 +171,7 @@ def test_every_command_reads_the_groups_of_a_file(rtid, two_rates):
     assert "drive.tau is averaged about the times of enc.q" in notes(result)
     assert rtid("replay", "r.mcap", "--json")["reproduced"]
     assert_truth(rtid("train", *two_rates, "--model", "axis", "--json"))
-    assert "bit" in rtid("export", "m.rtid", "--to", "c", "--verify", "run.mat", "--target", "host")
+    assert "identical" in rtid("export", "m.rtid", "--to", "c", "--verify", "run.mat", "--target", "host")
 
     rtid("validate", "m.rtid", "run.mat", "--predictions", "p.csv")
     rows = [

@@ -26,7 +26,6 @@ SMOOTH = 4  # times its usual change; a signal that changes more across a step h
 
 def least_step(rows: Doubles) -> float | None:
     """The least interval that parts two bursts, if the rows come in long ones."""
-    rows = rows[np.isfinite(rows[:, 0])]
     intervals = np.diff(rows[:, 0])
     if SHORT_BURST * np.count_nonzero(intervals) <= len(intervals):
         return 0.0

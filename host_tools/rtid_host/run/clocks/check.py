@@ -14,7 +14,7 @@ from rtid.streams.blocks import join
 from rtid.streams.source import Block
 from rtid_host.config.channels import Selection
 from rtid_host.run.clocks.bursts import Bursts, least_step
-from rtid_host.run.clocks.damage import Damage
+from rtid_host.run.clocks.damage import Damage, in_order
 from rtid_host.run.clocks.stamp_unit import EPOCH_UNITS, epoch_unit, likelier_unit, mean_step
 
 # The head is a few rows of a clock that steps evenly, and too slowly for a burst.
@@ -58,17 +58,18 @@ class ClockCheck:
         return self.push(self._nothing, final=True)
 
     def _judge(self, rows: NDArray[np.float64]) -> None:
-        stamps = rows[np.isfinite(rows[:, 0]), 0]
-        steps = np.diff(stamps)
-        if len(stamps) < FEWEST_STAMPS:
+        rows = rows[np.isfinite(rows[:, 0])]
+        steps = np.diff(rows[:, 0])
+        if len(rows) < FEWEST_STAMPS:
             return
+        rows[:, 0] = stamps = in_order(rows[:, 0])
         if not steps.any():
             return self._refuse(f"never changes in {len(stamps):,} rows: it is always {stamps[0]:g}")
         if 2 * (steps < 0).sum() > (steps > 0).sum():
             return self._refuse("does not rise from row to row")
         if not self._clock.has_unit:
             self._find_unit(stamps)
-        period = mean_step(stamps) * self._factor
+        period, steps = mean_step(stamps) * self._factor, np.diff(stamps)
         if (least := least_step(rows)) is not None:
             given = 1 / self._selection.rate if self._selection.rate else None
             self._mender = Bursts(least * self._factor, given, rows.shape[1])

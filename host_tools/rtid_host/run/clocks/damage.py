@@ -13,6 +13,14 @@ IN_STEP = 1.5  # periods: one lost row, and jitter
 ALONE = 100  # times that; a stamp so far from all its neighbours needs no accuser
 
 
+def in_order(stamps: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A running median, which changes no rising stamps and needs no period."""
+    if not (np.diff(stamps) < 0).any():
+        return stamps
+    around = sliding_window_view(np.pad(stamps, WITNESSES, "edge"), 2 * WITNESSES + 1)
+    return np.sort(around, axis=1)[:, WITNESSES]
+
+
 class Damage:
     """Holds a row only while its stamp is in doubt, and for a fixed number of rows."""
 
