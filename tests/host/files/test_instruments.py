@@ -75,6 +75,12 @@ def test_tdms_segments_dates_and_a_cut(tmp_path):
         {"time": "s", "q": "deg"},
     )
     assert_array_equal(reading.samples, expected)
+    assert reading.count("warning") == 1
+
+
+def test_a_measured_plotjuggler_file(shared):
+    samples = read(shared / "files/plotjuggler_motor_data.csv").samples
+    assert (samples.shape, samples[-1, 0]) == ((756, 11), 0.755)
 
 
 def segment(start, rows, steps="0.5,0.5", names="a,b"):
@@ -100,7 +106,7 @@ def test_lvm_segments_have_their_own_start(tmp_path):
     ("text", "cause"),
     [
         (LVM, "no rows"),
-        (LVM + segment(0, [(1, 2)], steps="0.5,1"), "one Delta_X"),
+        (LVM + segment(0, [(1, 2)]) + segment(1, [(1, 2)], steps="0.5,1"), "clocks part"),
         (LVM + segment(0, [(1, 2)]) + segment(1, [(1, 2)], names="a,c"), "different channels"),
         (LVM.replace(",No", ",Multi") + "X_Value,a,X_Value,b\n0,1,0,2\n1,1,2,2\n", "different time columns"),
     ],

@@ -11,10 +11,13 @@ from rtid_host.sources.files.delimited import DelimitedFile, open_binary
 from rtid_host.sources.files.hdf5 import Hdf5File
 from rtid_host.sources.files.lvm import LvmFile
 from rtid_host.sources.files.mat import MatFile
+from rtid_host.sources.files.mdf import MdfFile
 from rtid_host.sources.files.npz import NpyFile, NpzFile
 from rtid_host.sources.files.recording import RecordingFile
 from rtid_host.sources.files.scopes import ScopeFile
 from rtid_host.sources.files.tdms import TdmsFile
+from rtid_host.sources.files.uff import UFF_STARTS, UffFile
+from rtid_host.sources.files.wav import WavFile
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ KINDS = (
     FileKind("a NumPy array", NpyFile, (b"\x93NUMPY",)),
     FileKind("a LabVIEW measurement file", LvmFile, (b"LabVIEW Measurement",)),
     FileKind("a TDMS file", TdmsFile, (b"TDSm",), (".tdms",)),
+    FileKind("a WAV file", WavFile, (b"RIFF", b"RF64", b"BW64"), (".wav",)),
+    FileKind("a universal file", UffFile, UFF_STARTS, (".uff", ".unv")),
+    FileKind("an MDF file", MdfFile, (b"MDF     ", b"UnFinMF "), (".mf4", ".mdf")),
     FileKind("an oscilloscope export", ScopeFile, (b"X,", b"Record Length,", b'"Record Length",')),
     FileKind("a spreadsheet or an archive", None, (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")),
 )

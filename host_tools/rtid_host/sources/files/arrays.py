@@ -1,86 +1,86 @@
-"""Files of named arrays, whose vectors form a group for each place, length and rate."""
+"""Files of named arrays, whose vectors form a group wherever they share their times."""
 
 from abc import abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rtid.errors import InputError
 from rtid.streams.quoting import printable
+from rtid.streams.source import StreamEvent
+from rtid_host.sources.files.columns import row_ranges
 from rtid_host.sources.files.signal_file import SignalFile
-from rtid_host.sources.groups import BLOCK_VALUES, Group, Piece
+from rtid_host.sources.files.timelines import Timeline
+from rtid_host.sources.groups import Group, Piece, new_run
 
-_MOST_MATRIX_CHANNELS = 64  # a wider matrix is an image or a model, not a log
-REAL_KINDS = "fiub"
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Channels that are stored together."""
-
-    names: tuple[str, ...]
-    rows: int
-    take: Callable[[slice], NDArray[Any]]  # a vector, or one column per name
-    units: Mapping[str, str] = field(default_factory=dict)
-    rate: float | None = None
+Runs = list[Timeline]  # of the same channels; mostly one
+_LEAST_LOG_ROWS = 65
 
 
-def columns_of(name: str, array: Any, taken: Collection[str], *, transposed: bool = False) -> list[Columns]:
-    """Matrix `q` gives q1, q2, ... along its short side. Only the rows asked for are read from `array`."""
-    shape: list[int] = list(array.shape or ())
-    if array.dtype.names and len(shape) == 1:
-        fields = [key for key in array.dtype.names if array.dtype[key].kind in REAL_KINDS]
-        prefix = f"{name}." if len(taken) > 1 else ""
-        return [Columns((prefix + key,), shape[0], _field(array, key)) for key in fields]
-    if array.dtype.kind not in REAL_KINDS or not 1 <= len(shape) <= 2 or max(shape) < 2:
-        return []
-    if len(shape) == 1:
-        return [Columns((name,), shape[0], array.__getitem__)]
-    if not 0 < min(shape) <= _MOST_MATRIX_CHANNELS:
-        return []
-    names = [f"{name}({n})" if f"{name}{n}" in taken else f"{name}{n}" for n in range(1, min(shape) + 1)]
-    tall = shape[0] > shape[1] or (shape[0] == shape[1] and not transposed)
-    take = array.__getitem__ if tall else lambda rows: array[:, rows].T
-    return [Columns(tuple(names) if len(names) > 1 else (name,), max(shape), take)]
+def _size(runs: Runs) -> tuple[int, int, int, float]:
+    line = runs[0]
+    plain = sum(len(each.names) for each in line.columns if not each.trailing)
+    return plain * line.rows, len(line.names) * sum(run.rows for run in runs), line.rows, line.rate or 0
 
 
-def _field(array: Any, key: str) -> Callable[[slice], NDArray[Any]]:
-    return lambda rows: array[rows][key]
+def _could_be_log(runs: Runs) -> bool:
+    """It has an input and an output, and more rows than a list of settings."""
+    return len(runs[0].names) - bool(runs[0].clock) >= 2 and runs[0].rows >= _LEAST_LOG_ROWS
+
+
+def _ranked(found: list[Runs]) -> list[Runs]:
+    found = sorted(found, key=_size, reverse=True)
+    if found and not _could_be_log(found[0]):
+        found.sort(key=lambda runs: not (runs[0].clock and _could_be_log(runs)))
+    return found
 
 
 class ArrayFile(SignalFile):
     _extra = "files"
+    _doubts: tuple[str, ...] = ()
 
     @abstractmethod
-    def _find(self, file: BinaryIO) -> list[Columns]: ...
+    def _find(self, file: BinaryIO) -> list[Runs]: ...
 
     def _list(self, file: BinaryIO) -> list[Group]:
-        alike: defaultdict[tuple[int, float], list[Columns]] = defaultdict(list)
-        for each in self._find(file):
-            alike[each.rows, each.rate or 0].append(each)
-        self._stored: dict[Group, list[Columns]] = {}
-        for (rows, rate), columns in sorted(
-            alike.items(),
-            key=lambda item: (item[0][0] * sum(len(each.names) for each in item[1]), item[0]),
-            reverse=True,
-        ):
-            names = tuple(printable(name) for each in columns for name in each.names)
-            units = {printable(name): unit for each in columns for name, unit in each.units.items()}
-            if rows:
-                self._stored[Group(names, units, rows, rate=rate or None)] = columns
+        self._stored: dict[Group, Runs] = {}
+        used: set[str] = set()
+        for runs in _ranked(self._find(file)):
+            line, names = runs[0], []
+            for stored in line.names:
+                name = printable(stored).replace(",", "_")
+                while name in used:
+                    name += "_"
+                used.add(name)
+                names.append(name)
+            owners = [each for each in line.columns for _ in each.names]
+            group = Group(
+                tuple(names),
+                {name: printable(each.unit) for name, each in zip(names, owners, strict=True) if each.unit},
+                sum(run.rows for run in runs),
+                clock=names[owners.index(line.clock)] if line.clock else None,
+                rate=line.rate,
+                start=line.start,
+            )
+            self._stored[group] = runs
+        if not self._stored and self.notes:
+            raise InputError(
+                f"{self.name} holds no vector of real numbers. {' '.join(self.notes)}\nTry: {self._fix}"
+            )
         return list(self._stored)
 
     def _pieces(self, groups: Sequence[Group]) -> Iterator[Piece]:
-        for group in groups:
-            total, block = group.rows or 0, max(1, BLOCK_VALUES // len(group.names))
-            for first in range(0, total, block):
-                rows = slice(first, min(first + block, total))
-                yield (
-                    group,
-                    np.column_stack(
-                        [np.asarray(each.take(rows), np.float64) for each in self._stored[group]]
-                    ),
-                )
+        yield from (StreamEvent("warning", doubt) for doubt in self._doubts)
+        for run in range(max((len(self._stored[group]) for group in groups), default=0)):
+            if run:
+                yield new_run(str(run + 1))
+            for group in groups:
+                for line in self._stored[group][run : run + 1]:
+                    for rows in row_ranges(line.rows, len(group.names)):
+                        yield (
+                            group,
+                            np.column_stack(
+                                [np.asarray(each.take(rows), np.float64) for each in line.columns]
+                            ),
+                        )
