@@ -288,6 +288,13 @@ def test_hdf5_attributes(tmp_path):
     assert "far: stored in another file" in listing.notes
 
 
+def test_a_stated_rate_against_another_groups_clock(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["a/q"], file["b/t"], file["b/u"] = A, T, B
+        file["a"].attrs["fs"] = 50
+    holds(list_all(tmp_path / "a.h5"), a__q=(A, 2 * T), b__u=(B, T))
+
+
 def test_the_limit_on_hdf5_objects(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "HDF5_OBJECTS", 5)
     write_7_3(tmp_path / "a.mat", {"q": (A,) * 6})

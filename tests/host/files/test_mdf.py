@@ -40,7 +40,7 @@ def test_the_case(shared):
         loadmat(shared / "cases/workspace.mat", squeeze_me=True),
     )
     assert listing.units == {"q": "rad", "tau": "Nm"}
-    assert_allclose(listing.values["tau"], stored["tau"])
+    assert_allclose(listing.values["tau"], stored["tau"], atol=5.1e-5)  # it has four decimals
     assert_allclose(listing.times["q"], stored["t"])
 
 
@@ -51,7 +51,7 @@ def test_rates_twins_and_conversions(write, version, compression):
         Signal(A, T, name="q", unit="deg"),
         Signal(COUNTS, T, name="i", unit="A", conversion={"a": 0.5, "b": -3.0}),
         Signal(COUNTS % 2, T, name="state", conversion=states),
-        Signal(COUNTS, T, name="square", conversion={"formula": "X1 * X1 / 4 - sqrt(X1)"}),
+        Signal(COUNTS, T, name="square", conversion={"formula": "X * X / 4 - sqrt(X)"}),
         Signal(np.array([b"text"] * 300), T, name="remark", encoding="latin-1"),
     ]
     slow = [Signal(A[:30], T[::10] + 0.005, name="q")]
@@ -110,7 +110,7 @@ def test_only_arithmetic_is_evaluated(write, monkeypatch, version):
     for module in ("v4_blocks", "v2_v3_blocks"):
         monkeypatch.setattr(f"asammdf.blocks.{module}.evaluate", lambda *_: calls.append(1))
     calls = []
-    formulas = {"good": "-X1 + 1", "call": "len(X1)", "member": "X1.real", "caret": "X1 ^ 2", "cut": "X1 +"}
+    formulas = {"good": "-X + 1", "call": "len(X)", "member": "X.real", "caret": "X ^ 2", "cut": "X +"}
     signals = [Signal(COUNTS, T, name=name, conversion={"formula": text}) for name, text in formulas.items()]
     listing = list_all(write(signals, version=version))
     assert (listing.names, calls) == (["good"], [])
@@ -160,3 +160,13 @@ def test_a_cut_file(write, capfd, version):
             list_all(path)
     gc.collect()
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("version", ["3.30", "4.10"])
+def test_arrays_and_structures(write, version):
+    array = np.rec.fromarrays([np.column_stack([A, -A])], dtype=[("q", "f8", (2,))])
+    structure = np.rec.fromarrays([COUNTS, 2 * A], dtype=[("s.a", "u2"), ("s.b", "f8")])
+    listing = list_all(write([Signal(array, T, name="q"), Signal(structure, T, name="s")], version=version))
+    assert "Left out" not in listing.notes
+    for name, values in {"q[0]": A, "q[1]": -A, "s.a": COUNTS, "s.b": 2 * A}.items():
+        assert_array_equal(listing.values[name], values)

@@ -127,7 +127,7 @@ def test_uff_unit_systems(tmp_path):
 
 
 def test_uff_faults(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="no time record. Left out psd"):
+    with pytest.raises(InputError, match=r"no time record\. Left out psd"):
         uff(tmp_path / "a.uff", record("psd", B, func_type=9, abscissa_spec_data_type=18))
     path = tmp_path / "b.uff"
     uff(path, record("a", A), record("b", B))

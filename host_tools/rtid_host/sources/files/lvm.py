@@ -165,7 +165,7 @@ class LvmFile(SignalFile):
             self._steps[step] = exact
         else:
             self.notes.append(
-                f"Delta_X is rounded to {step:.6f} s and there is no X column, so the rate may be anything from "
+                f"Delta_X is rounded to {step:.6f} s and there is no X column, so the rate is from "
                 f"{1 / (step + _ROUNDING):.1f} to {1 / (step - _ROUNDING):.1f} Hz. --rate sets it."
             )
 

@@ -25,7 +25,7 @@ _INSTEAD = {
     "timeseries": "Save x.Time and x.Data as vectors",
     "datetime": "Save seconds(x - x(1)) instead",
     "duration": "Save seconds(x) instead",
-    "Simulink": "Log as Structure With Time and save that struct, or save each signal's Time and Data as vectors",
+    "Simulink": "Log as Structure With Time and save that struct, or save each Time and Data as a vector",
 }
 
 

@@ -1,9 +1,12 @@
 """ASAM MDF 3 and 4, read piece by piece: a group for each channel group."""
 
+import gc
 import struct
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -62,6 +65,22 @@ def _unpacked_sizes(file: BinaryIO) -> Iterator[int]:
                 yield total
 
 
+def _opened(asammdf: Any, file: Path | BinaryIO) -> Any:
+    with captured("asammdf"):
+        try:
+            # Decoding bus frames would open the databases that the file names.
+            return asammdf.MDF(file, process_bus_logging=False, use_display_names=False)
+        except Exception as error:
+            cause = str(error).split(". From_FileLike")[0]
+            # The half-built reader prints a traceback when it is collected.
+            hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+        try:
+            gc.collect()
+        finally:
+            sys.unraisablehook = hook
+    raise ValueError(cause)
+
+
 class MdfFile(SignalFile):
     form = "MDF"
     _fix = "export it again from the tool that wrote it, as MDF 4 or CSV"
@@ -78,16 +97,12 @@ class MdfFile(SignalFile):
                 "Try: save it without compression"
             )
         # Given its path, the library finishes a copy of a file that the logger left open.
-        unfinished = self._version == 4 and any(start[60:62])
+        unfinished = start[8:12] >= b"4.10" and any(start[60:62])
         if unfinished:
             self.notes.append("The logger did not finish the file, so its last records may be missing.")
-        with captured("asammdf"):
-            # Decoding bus frames would open the databases that the file names.
-            self._mdf = asammdf.MDF(
-                self._path if unfinished else file, process_bus_logging=False, use_display_names=False
-            )
-            self._resources.callback(self._mdf.close)
-            self._mdf.configure(read_fragment_size=_FRAGMENT_BYTES)
+        self._mdf = _opened(asammdf, self._path if unfinished else file)
+        self._resources.callback(self._mdf.close)
+        self._mdf.configure(read_fragment_size=_FRAGMENT_BYTES)
         groups = self._groups()
         if not groups and self.notes:
             raise InputError(f"{self.name} holds no numeric signal. {' '.join(self.notes)}\nTry: {self._fix}")
@@ -111,9 +126,7 @@ class MdfFile(SignalFile):
             stated = {name: unit for name, unit in units.items() if unit}
             self._tables[Group(tuple(units), stated, rows, stamped=clock is not None)] = clock, members
         if untimed := [name for group in self._tables if not group.stamped for name in group.names]:
-            self.notes.append(
-                f"The master channel of {listed(untimed)} is missing or is not time, so they have no clock."
-            )
+            self.notes.append(f"The master channel of {listed(untimed)} is missing or is not time.")
         return list(self._tables)
 
     def _signals(self) -> list[dict[int, _Signal]]:
@@ -122,9 +135,10 @@ class MdfFile(SignalFile):
         unread, unconverted = [], []
         for at, group in enumerate(self._mdf.groups):
             found.append({})
+            arrays = {each.name.partition("[")[0] for each in group.channels if "[" in each.name}
             for index, block in enumerate(group.channels if group.channel_group.cycles_nr else ()):
                 parts = group.channel_dependencies[index]
-                if parts and any(each.name.startswith(block.name + "[") for each in group.channels):
+                if parts and (self._version == 3 or block.name in arrays):
                     continue  # an array, whose elements are channels too
                 if block.data_type in _TEXTS[self._version] or (parts and isinstance(parts[0], tuple)):
                     continue  # text, or a structure, whose members are channels too
@@ -138,11 +152,11 @@ class MdfFile(SignalFile):
                     unconverted.append(block.name)
         if unread:
             self.notes.append(
-                f"Left out {listed(unread)}: bytes, dates or arrays. Decode bus frames to signals before you export."
+                f"Left out {listed(unread)}: bytes, dates or arrays. Export bus frames as decoded signals."
             )
         if unconverted:
             self.notes.append(
-                f"Left out {listed(unconverted)}: the conversion is not plain arithmetic. Export physical values."
+                f"Left out {listed(unconverted)}: the conversion is not arithmetic. Export physical values."
             )
         return found
 
@@ -205,6 +219,6 @@ class MdfFile(SignalFile):
             if first < total:
                 yield StreamEvent(
                     "warning",
-                    f"{self.name} is cut short: it has {first:,} of {total:,} records of {listed(group.names)}. "
+                    f"{self.name} has only {first:,} of {total:,} records of {listed(group.names)}. "
                     f"Try: {self._fix}",
                 )

@@ -59,7 +59,7 @@ def _evaluate(node: ast.expr, x: Values) -> Any:
     match node:
         case ast.Constant(value=int() | float() as number):
             return np.float64(number)
-        case ast.Name(id="X" | "X1" | "x" | "x1"):
+        case ast.Name(id="x" | "x1"):
             return x
         case ast.UnaryOp(op=sign) if type(sign) in _SIGNS:
             return _SIGNS[type(sign)](_evaluate(node.operand, x))
@@ -75,7 +75,7 @@ def _formula(text: str) -> Conversion:
     if len(text) > limits.EXPRESSION_LENGTH:
         raise ValueError("too long")
     try:
-        tree = ast.parse(text.strip(" \t\r\n\0"), mode="eval").body
+        tree = ast.parse(text.strip(" \t\r\n\0").lower(), mode="eval").body
         _evaluate(tree, np.empty(0))
     except (SyntaxError, RecursionError, MemoryError, OverflowError) as error:
         raise ValueError("not arithmetic") from error

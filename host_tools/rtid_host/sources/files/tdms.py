@@ -98,11 +98,13 @@ class TdmsFile(ArrayFile):
             columns = self._columns(channels, tdms.file_status)
         if tdms.file_status.incomplete_final_segment or any("Last segment" in line for line in logged):
             self._doubts += (
-                f"{self.name} is cut short, and is read up to the cut. Try: close the file in the logger before you copy it",
+                f"{self.name} is cut short, and is read up to the cut. "
+                "Try: close the file in the logger before you copy it",
             )
         if any("scale type" in line for line in logged):
             self._doubts += (
-                f"{self.name} has a kind of scale that cannot be applied, so some values are raw. Try: log scaled values",
+                f"{self.name} has a kind of scale that cannot be applied, so some values are raw. "
+                "Try: log scaled values",
             )
         if left := [channel.name for channel in filled if channel.dtype.kind == "c"]:
             self.notes.append(

@@ -65,8 +65,9 @@ class _TimeVector:
         steps = np.diff(np.asarray(column.take(slice(0, min(column.rows, _SAMPLE_ROWS))), np.float64).ravel())
         up, down = steps[steps > 0], steps[steps < 0]
         self.rises = len(up) > 10 * len(down) and (not self.tag or 2 * len(up) > len(steps))
-        low, self.step, high = np.percentile(up, [10, 50, 90]) if len(up) else (0.0, 0.0, 0.0)
-        self._even = high - low <= 0.02 * self.step and 2 * len(up) > len(steps)
+        low, middle, high = np.percentile(up, [10, 50, 90]) if len(up) else (0.0, 0.0, 0.0)
+        self.step = float(middle)
+        self._even = high - low <= 0.02 * middle and 2 * len(up) > len(steps)
 
     def is_time(self, has_rival: bool) -> bool:
         """T and t_motor may be temperatures, which rise too, but not evenly."""
@@ -166,21 +167,27 @@ def _by_rate(line: Timeline) -> list[Timeline]:
     if len(rates) <= 1 and len(starts) <= 1:
         return [Timeline(line.columns, line.clock, min(rates, default=None), min(starts, default=0.0))]
     return [
-        Timeline(part, line.clock if line.clock in part else None, rate, start or 0.0)
+        Timeline(
+            part, next((time.column for time in _time_vectors(part) if line.clock), None), rate, start or 0.0
+        )
         for (rate, start), part in parts.items()
     ]
 
 
-def _without_false_rate(line: Timeline, notes: list[str]) -> Timeline:
-    if not (line.clock and line.rate):
-        return line
-    step = _TimeVector(line.clock).step * SECONDS.get(line.clock.unit, 1.0)
-    if abs(step * line.rate - 1) <= _SAME_RATE:
-        return line
-    notes.append(
-        f"The stated rate of {line.rate:g} Hz is not that of {listed(line.clock.names)}, and is not used."
-    )
-    return Timeline(line.columns, line.clock)
+def _checked(line: Timeline, notes: list[str]) -> list[Timeline]:
+    """A clock overrules a rate that is stated in its own place. Further off, the two are different times."""
+    clock = line.clock
+    if not (clock and line.rate):
+        return [line]
+    if abs(_TimeVector(clock).step * SECONDS.get(clock.unit, 1.0) * line.rate - 1) <= _SAME_RATE:
+        return [line]
+    apart = [each for each in line.columns if each.rate and each.place != clock.place and not clock.rate]
+    kept = [each for each in line.columns if each not in apart]
+    if any(each.rate for each in kept):
+        notes.append(
+            f"The stated rate of {line.rate:g} Hz is not that of {listed(clock.names)}, and is not used."
+        )
+    return [Timeline(kept, clock), *[Timeline(apart, None, line.rate, line.start)] * bool(apart)]
 
 
 def timelines(columns: Sequence[Columns], notes: list[str]) -> list[Timeline]:
@@ -189,8 +196,9 @@ def timelines(columns: Sequence[Columns], notes: list[str]) -> list[Timeline]:
     for each in sorted(columns, key=lambda each: each.trailing):
         lengths[each.rows].append(each)
     return [
-        _without_false_rate(part, notes)
+        checked
         for alike in lengths.values()
         for line in _by_time(alike, notes)
         for part in _by_rate(line)
+        for checked in _checked(part, notes)
     ]

@@ -108,7 +108,8 @@ class UffFile(SignalFile):
         size = self._path.stat().st_size
         if size > limits.UFF_BYTES:
             raise InputError(
-                f"{self.name} is larger than {limits.UFF_BYTES >> 20} MiB.\nTry: export fewer or shorter records"
+                f"{self.name} is larger than {limits.UFF_BYTES >> 20} MiB.\n"
+                "Try: export fewer or shorter records"
             )
         file.seek(max(0, size - 256))
         self._cut = not file.read().rstrip(b" \r\n\0\x1a").endswith(b"    -1")
@@ -158,7 +159,8 @@ class UffFile(SignalFile):
                     others.append(next(filter(None, _names(record))))
                 elif record["num_pts"] > limits.UFF_POINTS:
                     raise InputError(
-                        f"{self.name} has a record of more than {limits.UFF_POINTS:,} points.\nTry: export shorter records"
+                        f"{self.name} has a record of more than {limits.UFF_POINTS:,} points.\n"
+                        "Try: export shorter records"
                     )
                 elif record["binary"] and record["fp_format"] != _IEEE:
                     raise ValueError("its binary numbers are not IEEE 754")

@@ -124,6 +124,8 @@ def _as_samples(elements: Sequence[Struct]) -> Struct | None:
             fields[key] = _as_samples(inner)
             if fields[key] is None:
                 return None
+        elif all(isinstance(value, Skipped) for value in values):
+            fields[key] = values[0]
         elif any(isinstance(value, Struct | list | Skipped) for value in values):
             return None
         elif width := max(map(_count, values)):
@@ -185,7 +187,8 @@ class _Walk:
             yield from self._stored(value if isinstance(value, Stored) else Stored(value), spot)
 
     def _struct(self, struct: Struct, spot: _Spot) -> Iterator[Columns]:
-        fields, found = dict(struct.fields), []
+        fields = dict(struct.fields)
+        found: list[Columns] = []
         rasters, signals = _elements(fields.get("X")), _elements(fields.get("Y"))
         if rasters and signals and "Data" in rasters[0].fields and "Data" in signals[0].fields:
             del fields["X"], fields["Y"]
@@ -289,7 +292,7 @@ class _Walk:
             values = np.moveaxis(array[(*[slice(None)] * axis, rows)], axis, 0).reshape(-1, width)
             if kind == "M":
                 values = values - np.datetime64(0, "s")
-            return values / np.timedelta64(1, "s") if kind in "mM" else values
+            return np.asarray(values / np.timedelta64(1, "s") if kind in "mM" else values)
 
         names = [
             f"{spot.name}({n})" if f"{spot.key}{n}" in spot.siblings else f"{spot.name}{n}"

@@ -37,7 +37,8 @@ class WavFile(SignalFile):
             raise InputError(f"{self.name} is compressed (WAV format {self._coding}).\nTry: {self._fix}")
         if channels > limits.WAV_CHANNELS:
             raise InputError(
-                f"{self.name} has {channels} channels, and rtid reads {limits.WAV_CHANNELS}.\nTry: save fewer channels"
+                f"{self.name} has {channels} channels, and rtid reads {limits.WAV_CHANNELS}.\n"
+                "Try: save fewer channels"
             )
         self._width = (bits + 7) // 8
         if (
