@@ -21,7 +21,7 @@ COUNTS = np.arange(300, dtype=np.uint16)
 
 @pytest.fixture
 def write(tmp_path, monkeypatch):
-    monkeypatch.setattr(mdf, "_FRAGMENT_BYTES", 1000)
+    monkeypatch.setattr(mdf, "_RANGE_BYTES", 2000)
 
     def written(*groups, version="4.10", compression=0, change=lambda file: None):
         with MDF(version=version) as file:
@@ -170,3 +170,16 @@ def test_arrays_and_structures(write, version):
     assert "Left out" not in listing.notes
     for name, values in {"q[0]": A, "q[1]": -A, "s.a": COUNTS, "s.b": 2 * A}.items():
         assert_array_equal(listing.values[name], values)
+
+
+@pytest.mark.parametrize("version", ["3.30", "4.10"])
+def test_fewer_records_than_stated(write, version):
+    path = write([Signal(A, T, name="q")], version=version)
+    with MDF(path) as file:
+        at = file.groups[0].channel_group.address + (22 if version == "3.30" else 80)
+    contents = bytearray(path.read_bytes())
+    struct.pack_into("<I", contents, at, 5000)
+    path.write_bytes(contents)
+    listing = list_all(path)
+    assert_array_equal(listing.values["q"][:300], A)
+    assert "of 5,000 records" in listing.warnings

@@ -12,7 +12,7 @@ from rtid.streams.quoting import decode
 from rtid_host.sources.files.arrays import ArrayFile, Runs
 from rtid_host.sources.files.columns import REAL_KINDS
 from rtid_host.sources.files.mat import SAVE_VECTORS, SPARSE, TOO_DEEP, matlab_object
-from rtid_host.sources.files.variables import COMPLEX, Skipped, Stored, Struct, find_vectors
+from rtid_host.sources.files.variables import COMPLEX, Stored, Struct, Unreadable, find_vectors
 
 _MATLAB_NUMBERS = re.compile(r"double|single|logical|u?int\d+")
 _BEST_RATIO = 10_000  # an array that claims more than this per byte of the file was never written
@@ -20,8 +20,8 @@ _LONGEST_TEXT = 1000
 _RATE = re.compile(r"(?:fs|sampl(?:e|ing)(?:rate|freq|frequency))(?:hz)?|ratehz")
 _START = re.compile(r"(?:t0|start(?:ing)?time)s?")
 _UNIT = re.compile(r"units?|unitstring")
-_ELSEWHERE = Skipped("stored in another file, which rtid does not open. Copy the data into this file")
-_RAGGED = Skipped("rows of differing lengths. Save each signal as a vector")
+_ELSEWHERE = Unreadable("stored in another file, which rtid does not open. Copy the data into this file")
+_RAGGED = Unreadable("rows of differing lengths. Save each signal as a vector")
 
 
 def _attributes(item: Any) -> dict[str, str | float]:

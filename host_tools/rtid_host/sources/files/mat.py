@@ -10,15 +10,15 @@ import numpy as np
 
 from rtid import limits
 from rtid_host.sources.files.arrays import ArrayFile, Runs
-from rtid_host.sources.files.variables import Skipped, Struct, find_vectors
+from rtid_host.sources.files.variables import Struct, Unreadable, find_vectors
 
 _HEADER = 128
 _COMPRESSED = 15
 _BEST_RATIO = 1032  # of zlib
 _OBJECT_BYTES = 1024  # an object's variable is only a reference to its contents
 SAVE_VECTORS = "save plain vectors, not tables or timeseries, as in save('run.mat', 't', 'q', 'tau')"
-SPARSE = Skipped("sparse. Save full(x) instead")
-TOO_DEEP = Skipped(f"nested more than {limits.NESTING} deep. Save the vectors as variables")
+SPARSE = Unreadable("sparse. Save full(x) instead")
+TOO_DEEP = Unreadable(f"nested more than {limits.NESTING} deep. Save the vectors as variables")
 _INSTEAD = {
     "table": "Save table2struct(x, 'ToScalar', true) instead",
     "timetable": "Save seconds(x.Time - x.Time(1)) and its variables as vectors",
@@ -29,13 +29,13 @@ _INSTEAD = {
 }
 
 
-def matlab_object(kind: str) -> Skipped | None:
+def matlab_object(kind: str) -> Unreadable | None:
     """None for what holds no numbers."""
     if kind in ("string", "function_handle"):
         return None
     shown = "".join(char for char in kind[:60] if char.isalnum() or char in "._")
     instead = _INSTEAD.get(kind.partition(".")[0], "Save its data as vectors")
-    return Skipped(f"a MATLAB {shown} object. {instead}")
+    return Unreadable(f"a MATLAB {shown} object. {instead}")
 
 
 def _opaque_text(value: Any, *fields: str) -> str:
@@ -49,7 +49,8 @@ def _tree(value: Any, depth: int = 0) -> Any:
     if depth > limits.NESTING:
         return TOO_DEEP
     if kind == "mat_struct":
-        return Struct({key: _tree(getattr(value, key), depth + 1) for key in value._fieldnames})
+        fields = {key: inner for key, inner in vars(value).items() if key != "_fieldnames"}
+        return Struct({key: _tree(inner, depth + 1) for key, inner in fields.items()})
     if kind == "MatlabOpaque":
         return matlab_object(_opaque_text(value, "s2", "_Class"))
     if kind in ("MatlabObject", "MatlabFunction"):

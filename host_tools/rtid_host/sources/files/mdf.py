@@ -1,12 +1,13 @@
 """ASAM MDF 3 and 4, read piece by piece: a group for each channel group."""
 
 import gc
+import shutil
 import struct
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -17,7 +18,7 @@ from rtid.streams.quoting import printable
 from rtid.streams.source import StreamEvent
 from rtid_host.sources.files.columns import SECONDS, distinct, listed, row_ranges
 from rtid_host.sources.files.library_log import captured
-from rtid_host.sources.files.mdf_conversions import Conversion, Values, conversion
+from rtid_host.sources.files.mdf_conversions import Converter, Values, conversion
 from rtid_host.sources.files.signal_file import SignalFile
 from rtid_host.sources.groups import Group, Piece
 
@@ -25,9 +26,10 @@ _NUMBERS = {3: (0, 1, 2, 3, 9, 10, 11, 12, 13, 14, 15, 16), 4: (0, 1, 2, 3, 4, 5
 _TEXTS = {3: (7,), 4: (6, 7, 8, 9)}
 _VIRTUAL = (3, 6)  # channel types whose raw value is the record's number
 _SYNC_TIME, _ALL_INVALID, _REMOTE_MASTER = 1, 1, 8
+_IN_FILE = 0  # where a group's records are: not in the library's sorted copy
 _TO_DATA = (b"##HD", b"##DG", b"##HL", b"##DL", b"##LD")
 _BEST_RATIO = 1032  # of zlib
-_FRAGMENT_BYTES = 1 << 20
+_RANGE_BYTES = 8 << 20  # of the records that are read at once, as stored or as numbers
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,14 @@ class _Signal:
     group: int
     index: int
     block: Any
-    convert: Conversion
+    convert: Converter
+    unit: str
 
-    @property
-    def unit(self) -> str:
-        """The channel's own unit overrules its conversion's."""
-        stated = getattr(self.block, "unit", "") or getattr(self.block.conversion, "unit", "")
-        return printable(stated.strip())
+
+def _unit(block: Any) -> str:
+    """The channel's own unit overrules its conversion's."""
+    stated = getattr(block, "unit", "") or getattr(block.conversion, "unit", "")
+    return printable(stated.strip())
 
 
 def _unpacked_sizes(file: BinaryIO) -> Iterator[int]:
@@ -65,7 +68,7 @@ def _unpacked_sizes(file: BinaryIO) -> Iterator[int]:
                 yield total
 
 
-def _opened(asammdf: Any, file: Path | BinaryIO) -> Any:
+def _opened(asammdf: Any, file: BinaryIO) -> Any:
     with captured("asammdf"):
         try:
             # Decoding bus frames would open the databases that the file names.
@@ -96,14 +99,21 @@ class MdfFile(SignalFile):
                 f"{self.name} has a block that unpacks to more than {limits.MDF_BLOCK_BYTES >> 20} MiB.\n"
                 "Try: save it without compression"
             )
-        # Given its path, the library finishes a copy of a file that the logger left open.
-        unfinished = start[8:12] >= b"4.10" and any(start[60:62])
-        if unfinished:
+        if start[8:12] >= b"4.10" and any(start[60:62]):
             self.notes.append("The logger did not finish the file, so its last records may be missing.")
-        self._mdf = _opened(asammdf, self._path if unfinished else file)
+            copy = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            file.seek(0)
+            shutil.copyfileobj(file, copy)
+            file = copy  # the library finishes it in place
+        self._mdf = _opened(asammdf, file)
         self._resources.callback(self._mdf.close)
-        self._mdf.configure(read_fragment_size=_FRAGMENT_BYTES)
+        self._mdf.configure(read_fragment_size=2 * _RANGE_BYTES)
         groups = self._groups()
+        # The library would evaluate the formulas, and open the attached files, of the channels that it reads.
+        for block in (block for group in self._mdf.groups for block in group.channels):
+            block.conversion = None
+            if self._version == 4:
+                block.attachment = None
         if not groups and self.notes:
             raise InputError(f"{self.name} holds no numeric signal. {' '.join(self.notes)}\nTry: {self._fix}")
         return sorted(groups, key=lambda group: -(group.rows or 0) * len(group.names))
@@ -147,7 +157,7 @@ class MdfFile(SignalFile):
                     continue
                 try:
                     convert = conversion(block.conversion, self._version, integers=block.data_type < 4)
-                    found[at][index] = _Signal(at, index, block, convert)
+                    found[at][index] = _Signal(at, index, block, convert, _unit(block))
                 except ValueError:
                     unconverted.append(block.name)
         if unread:
@@ -170,55 +180,52 @@ class MdfFile(SignalFile):
         )
         return [name, *(f"{owner}.{name}" for owner in owners if owner)]
 
-    def _values(self, signal: _Signal, first: int, **records: Any) -> Values:
-        """Raw samples only: a whole `Signal` would evaluate formulas and open attached files."""
-        raw, invalid = self._mdf.get(
-            group=signal.group,
-            index=signal.index,
-            raw=True,
-            samples_only=True,
-            ignore_invalidation_bits=True,
-            **records,
-        )
-        numbers = np.asarray(raw, np.float64)
-        if self._version == 4 and signal.block.channel_type in _VIRTUAL:
-            numbers = first + np.arange(len(raw), dtype=np.float64)
-        values = np.array(signal.convert(numbers))
-        if invalid is not None:
-            values[np.asarray(invalid, bool)] = np.nan
-        if self._version == 4 and signal.block.flags & _ALL_INVALID:
+    def _values(self, signal: _Signal, stored: Any, first: int) -> Values:
+        block, ticks = signal.block, first + np.arange(len(stored.samples), dtype=np.float64)
+        virtual = self._version == 4 and block.channel_type in _VIRTUAL
+        values = np.array(signal.convert(ticks if virtual else np.asarray(stored.samples, np.float64)))
+        if stored.invalidation_bits is not None:
+            values[np.asarray(stored.invalidation_bits, bool)] = np.nan
+        if self._version == 4 and block.flags & _ALL_INVALID:
             values[:] = np.nan
         return values
 
-    def _times(self, clock: _Signal, group: int, fragment: Any, first: int, rows: int) -> Values:
-        if self._version == 3 and not clock.block.bit_count:
-            return (first + np.arange(rows, dtype=np.float64)) * float(clock.block.sampling_rate or np.nan)
-        records = (
-            {"data": fragment} if clock.group == group else {"record_offset": first, "record_count": rows}
-        )
-        return self._values(clock, first, **records) * SECONDS.get(clock.unit.lower(), 1.0)
+    def _read(self, clock: _Signal | None, members: list[_Signal], first: int, count: int) -> list[Values]:
+        counted = clock and self._version == 3 and not clock.block.bit_count
+        signals = [clock, *members] if clock and not counted else members
+        with captured("asammdf"):
+            places = [(None, each.group, each.index) for each in signals]
+            stored = self._mdf.select(
+                places, record_offset=first, record_count=count, raw=True, copy_master=False
+            )
+        columns = [self._values(each, raw, first) for each, raw in zip(signals, stored, strict=True)]
+        if clock and counted:
+            step = float(clock.block.sampling_rate or np.nan)
+            columns.insert(0, (first + np.arange(len(columns[0]), dtype=np.float64)) * step)
+        elif clock:
+            columns[0] *= SECONDS.get(clock.unit.lower(), 1.0)
+        return columns
+
+    def _held(self, stored: Any) -> tuple[int, int]:
+        """The bytes of a record, and the records that are there. The library makes up any that are not."""
+        record = stored.channel_group.samples_byte_nr
+        if self._version == 4 and not stored.uses_ld:
+            record += stored.channel_group.invalidation_bytes_nr
+        size = sum(block.original_size for block in stored.data_blocks)
+        if self._version == 3 and stored.data_location == _IN_FILE and stored.data_blocks:
+            size = min(size, self._path.stat().st_size - stored.data_blocks[0].address)
+        return record, max(0, size) // max(1, record)
 
     def _pieces(self, groups: Sequence[Group]) -> Iterator[Piece]:
         for group in groups:
             clock, members = self._tables[group]
-            at, first, total = members[0].group, 0, group.rows or 0
-            # The public `get` would unpack each block again for every channel.
-            inner = self._mdf._mdf
-            fragments = inner._load_data(self._mdf.groups[at])
-            while first < total:
-                with captured("asammdf"):
-                    if (fragment := next(fragments, None)) is None:
-                        break
-                    columns = [self._values(each, first, data=fragment) for each in members]
-                    if clock:
-                        columns.insert(0, self._times(clock, at, fragment, first, len(columns[0])))
-                    getattr(inner, "_invalidation_cache", {}).clear()
-                for rows in row_ranges(min(len(columns[0]), total - first), len(columns)):
+            record, held = self._held(self._mdf.groups[members[0].group])
+            total = min(held, group.rows or 0)
+            if total != group.rows:
+                cause = f"{self.name} has only {total:,} of {group.rows:,} records of {listed(group.names)}"
+                yield StreamEvent("warning", f"{cause}. Try: {self._fix}")
+            most = max(1, _RANGE_BYTES // max(record, 8 * (len(members) + 1)))
+            for first in range(0, total, most):
+                columns = self._read(clock, members, first, min(most, total - first))
+                for rows in row_ranges(len(columns[0]), len(columns)):
                     yield group, np.column_stack([column[rows] for column in columns])
-                first += len(columns[0])
-            if first < total:
-                yield StreamEvent(
-                    "warning",
-                    f"{self.name} has only {first:,} of {total:,} records of {listed(group.names)}. "
-                    f"Try: {self._fix}",
-                )

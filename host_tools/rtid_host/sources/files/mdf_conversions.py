@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rtid import limits
 
 Values = NDArray[np.float64]
-Conversion = Callable[[Values], Values]
+Converter = Callable[[Values], Values]
 
 _OPERATORS = {
     ast.Add: np.add,
@@ -71,7 +71,7 @@ def _evaluate(node: ast.expr, x: Values) -> Any:
     raise ValueError("not arithmetic")  # nor is ^, a power in some versions of the standard and XOR in others
 
 
-def _formula(text: str) -> Conversion:
+def _formula(text: str) -> Converter:
     if len(text) > limits.EXPRESSION_LENGTH:
         raise ValueError("too long")
     try:
@@ -82,10 +82,10 @@ def _formula(text: str) -> Conversion:
     return lambda values: np.broadcast_to(_evaluate(tree, values), values.shape)
 
 
-def _table(block: Any, kind: str, integers: bool, depth: int) -> Conversion:
+def _table(block: Any, kind: str, integers: bool, depth: int) -> Converter:
     """Each value or range has a number, a text or a conversion. Beside conversions, a text is no value."""
 
-    def entry(target: Any) -> Conversion:
+    def entry(target: Any) -> Converter:
         if isinstance(target, float | int):
             return lambda values: np.full(len(values), float(target))
         if target is None or isinstance(target, bytes):
@@ -115,7 +115,7 @@ def _table(block: Any, kind: str, integers: bool, depth: int) -> Conversion:
     return convert
 
 
-def _by_library(block: Any) -> Conversion:
+def _by_library(block: Any) -> Converter:
     def convert(values: Values) -> Values:
         result = np.asarray(block.convert(values))
         return result.astype(np.float64) if result.dtype.kind in "fiu" else np.full(len(values), np.nan)
@@ -123,7 +123,7 @@ def _by_library(block: Any) -> Conversion:
     return convert
 
 
-def conversion(block: Any, version: int, integers: bool, depth: int = 0) -> Conversion:
+def conversion(block: Any, version: int, integers: bool, depth: int = 0) -> Converter:
     """Raises ValueError for one that cannot be applied."""
     kind = _KINDS[version].get(block.conversion_type) if block else "raw"
     if kind is None or depth > limits.NESTING:

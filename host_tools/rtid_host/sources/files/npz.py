@@ -6,10 +6,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from rtid_host.sources.files.arrays import ArrayFile, Runs
-from rtid_host.sources.files.variables import Skipped, Struct, find_vectors
+from rtid_host.sources.files.variables import Struct, Unreadable, find_vectors
 
 _SAVE_ARRAYS = 'save plain arrays, as in np.savez("run.npz", t=t, q=q, tau=tau)'
-_PICKLED = Skipped("pickled, and loading it could run code. Save each signal as an array of numbers")
+_PICKLED = Unreadable("pickled, and loading it could run code. Save each signal as an array of numbers")
 
 
 class NpzFile(ArrayFile):

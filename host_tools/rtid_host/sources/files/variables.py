@@ -1,6 +1,6 @@
 """Lists the vectors in a tree of variables: MAT, HDF5 and NumPy files.
 
-A value of the tree is a `Struct`, a list (a struct array or cell array), text, an array or a `Skipped`.
+A value of the tree is a `Struct`, a list (a struct array or cell array), text, an array or a `Unreadable`.
 """
 
 import math
@@ -28,11 +28,11 @@ _PORT = re.compile(r"(?:In|Out)\d*|Value")  # what ControlDesk calls any block's
 
 
 @dataclass(frozen=True)
-class Skipped:
+class Unreadable:
     reason: str  # "what it is. How to save it instead"
 
 
-COMPLEX = Skipped("complex. Save the real and imaginary parts as vectors")
+COMPLEX = Unreadable("complex. Save the real and imaginary parts as vectors")
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _signal_keys(struct: Struct) -> list[str]:
     return [
         key
         for key, value in struct.fields.items()
-        if (_count(value) > 1 or isinstance(value, Skipped)) and not is_time_name(key)
+        if (_count(value) > 1 or isinstance(value, Unreadable)) and not is_time_name(key)
         if key not in ("dimensions", "plotStyle", "valueDimensions")
     ]
 
@@ -124,9 +124,9 @@ def _as_samples(elements: Sequence[Struct]) -> Struct | None:
             fields[key] = _as_samples(inner)
             if fields[key] is None:
                 return None
-        elif all(isinstance(value, Skipped) for value in values):
+        elif all(isinstance(value, Unreadable) for value in values):
             fields[key] = values[0]
-        elif any(isinstance(value, Struct | list | Skipped) for value in values):
+        elif any(isinstance(value, Struct | list | Unreadable) for value in values):
             return None
         elif width := max(map(_count, values)):
             widest = 1 if is_time_name(key) else min(len(elements) - 1, MOST_MATRIX_CHANNELS)
@@ -177,7 +177,7 @@ class _Walk:
         ]
 
     def _value(self, value: Any, spot: _Spot) -> Iterator[Columns]:
-        if isinstance(value, Skipped):
+        if isinstance(value, Unreadable):
             self.skipped[value.reason].append(spot.name)
         elif isinstance(value, Struct):
             yield from self._struct(value, spot)
