@@ -35,3 +35,10 @@ LOG_MESSAGE_BYTES = 64 << 10
 LOG_MESSAGE_VALUES = 2048
 LOG_ARRAY = 64  # elements that are listed one by one
 LOG_SIGNALS = 50_000
+
+HDF5_OBJECTS = 50_000  # groups and arrays in one file
+NESTING = 32  # of structs, cells and groups
+UFF_BYTES = 256 << 20
+UFF_POINTS = 16_000_000  # of one record
+MDF_BLOCK_BYTES = 256 << 20  # of one compressed block, unpacked
+WAV_CHANNELS = 1024
