@@ -117,9 +117,15 @@ def conversion(unit: str, role: str) -> Conversion:
         found = found or (table.get(key[:-1]) if key.endswith("s") and len(key) > 3 else None)
     if not (found or is_raw(stem)):
         found = _by_pint(unit, role)
-    # A speed in an unknown unit, times a second, is a position.
-    seconds = ("", "·s", "·s²")[_ORDERS.get(role, 0)] if stem == unit else ""
-    return found or Conversion(1.0, f"({stem}{seconds})" if seconds else stem, known=False)
+    return found or Conversion(1.0, kept(unit, role), known=False)
+
+
+def kept(unit: str, role: str) -> str:
+    """What a Conversion's unit is, for a channel that is not converted: counts for counts/s."""
+    if role not in _PER_SECOND:
+        return unit
+    stem = _PER_SECOND[role].sub("", unit)
+    return stem if stem != unit else f"({unit}·s{'²' * (role == 'acceleration')})"
 
 
 def is_raw(unit: str) -> bool:

@@ -38,6 +38,7 @@ def table(stamps, rate=200):
         ("RX Date/Time,q", "RX Date/Time"),
         ("q,AX1.TimeUS", "AX1.TimeUS"),
         ("q,millis", "millis"),
+        ("a.time,a.q,b.time,b.tau", None),
         ("loop_time,q,T1,rig.T,time_constant", None),
     ],
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import constants as si
 
-from logged import TRUTH, assert_truth, notes, position, torque, velocity, warnings, write
+from logged import TRUTH, assert_truth, position, torque, velocity, warnings, write
 from rtid_host import units
 
 TIME = np.arange(1200) / 200
@@ -120,11 +120,12 @@ def test_a_scale_that_converted_a_channel_still_does(rtid, header, sizes, flags,
     assert list(warnings(result)) == ["unit"] * doubted
 
 
-def test_a_unit_from_a_name_is_said(rtid):
-    write("t,speed_rpm,tau", TIME, velocity(TIME) * 30 / np.pi, torque(TIME))
+def test_a_unit_in_a_name_is_doubted_and_suggested(rtid):
+    write("t,speed_rpm,tau [Nm]", TIME, velocity(TIME) * 30 / np.pi, torque(TIME))
     result = rtid(*AXIS, "--velocity", "speed_rpm")
-    assert_truth(result)
-    assert "speed_rpm is read in rpm" in notes(result)
+    assert result["parameters"]["viscous"]["unit"] == "N·m·s/(rpm·s)"
+    assert "--unit speed_rpm=rpm" in warnings(result)["unit"]
+    assert_truth(rtid(*rtid("inspect", "run.csv", "--json")["suggestion"].split()[1:], "--json"))
 
 
 def test_a_model_is_validated_in_other_units_or_warns(rtid):

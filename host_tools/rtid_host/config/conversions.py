@@ -54,13 +54,16 @@ def convert(asked: Asked, *, physical: bool, earlier: bool) -> Converted:
     if not unit:
         return Converted(factor, units.electrical_by_name(name) if role == "input" and not scaled else "")
     found = units.conversion(unit, role)
+    if unit != stated and role != "time" and found.factor != 1:
+        # A name outlives a change of its signal's scale, so it is only grounds for doubt.
+        return Converted(factor, units.kept(unit, role), _only_named(name, unit))
     if found.known and _always_converted(unit, role):
         return Converted(factor * found.factor, found.unit, _from_name(name, unit, stated, found))
     if scaled:
         unit_after = found.unit if found.known and found.unit in ("s", "rad", "m", "N", "N·m") else ""
         return Converted(factor, unit_after, None if earlier else _whole_factor(name, unit, factor, found))
     if earlier and (found.factor != 1 or role != "input"):
-        return Converted(factor, unit)
+        return Converted(factor, units.kept(unit, role))
     remark = _from_name(name, unit, stated, found) if found.known else _unknown(name, unit, role)
     return Converted(factor * found.factor, found.unit, remark)
 
@@ -84,6 +87,14 @@ def _from_name(name: str, unit: str, stated: str, found: units.Conversion) -> Ca
     if unit == stated or found.factor == 1:
         return None
     return Caution("note", f"{name} is read in {unit}, as its name says. --unit {name}=UNIT overrides that.")
+
+
+def _only_named(name: str, unit: str) -> Caution:
+    return Caution(
+        "unit",
+        f"{name} is not converted, since only its name says {unit}. "
+        f"Try: --unit {name}={unit}, or the unit that it really has",
+    )
 
 
 def _whole_factor(name: str, unit: str, scale: float, found: units.Conversion) -> Caution | None:

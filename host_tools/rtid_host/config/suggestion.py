@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rtid import models
 from rtid.streams.source import Layout
 from rtid_host import units
-from rtid_host.clock_names import likely_clock
+from rtid_host.clock_names import last_part, likely_clock
 from rtid_host.config.settings import ChannelSettings
 
 _CLOCK_WORDS = {"t", "time", "timestamp", "stamp", "millis", "micros", "ms", "us", "elapsed", "seconds"}
@@ -39,6 +39,8 @@ _WORDS = {
 # The roles that a unit tells, whatever the name.
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad", "m"), "input": ("N·m", "N")}
 _NOT_MEASURED = {"target", "setpoint", "ref", "reference", "desired", "req", "error", "set", "goal"}
+_MOTION_WORDS = {"location", "rotation", *" ".join(_WORDS["position"] + _WORDS["velocity"]).split()}
+_DRIVEN = {"motor", "joint"}  # of a device's sensors, these are on its drive
 _GIMBAL_AXES = ({"yaw", "pitch"}, {"pan", "tilt"}, {"az", "el"}, {"azimuth", "elevation"}, {"1", "2"})
 _MOST_PAIRED = 200  # candidates for one role
 _SCARCE = 0.1  # of the samples of the best logged candidate
@@ -78,7 +80,7 @@ def _tokens(name: str) -> set[str]:
 def _candidates(channels: Sequence[Channel], role: str) -> list[Channel]:
     """By the last part of a name such as /arm/position, or else by the whole name, or else by the unit."""
     measured = [each for each in channels if not _tokens(each.name) & _NOT_MEASURED]
-    for part in (lambda name: re.split("[/.]", name)[-1], str):
+    for part in (last_part, str):
         for words in _WORDS[role]:
             if found := [each for each in measured if _tokens(part(each.name)) & set(words.split())]:
                 return found
@@ -90,8 +92,15 @@ def _tells(unit: str, role: str) -> bool:
     return units.conversion(unit, role).unit in _UNITS[role] and (role != "velocity" or is_speed)
 
 
+def _says_present(name: str) -> bool:
+    """As in "current angle"."""
+    first, *others = units.words(last_part(name)) or [""]
+    return first == "current" and bool(set(others) & _MOTION_WORDS)
+
+
 def _inputs(channels: Sequence[Channel]) -> list[Channel]:
     """A battery's voltage and a current's magnitude never change sign, and a drive's input does."""
+    channels = [each for each in channels if not _says_present(each.name)]
     signed = [each for each in channels if (each.low or 0) < 0 < (each.high or 0)]
     named = _candidates(channels, "input")
     is_load = bool(named) and bool(_tokens(named[0].name) & set(" ".join(_WORDS["input"][:2]).split()))
@@ -123,17 +132,26 @@ def guess(moving: Sequence[Channel], samples: dict[str, int]) -> Guess:
     pairs = list(product(motion[:_MOST_PAIRED], inputs[:_MOST_PAIRED]))
     best = max((min(map(samples.__getitem__, pair)) for pair in pairs), default=0)
 
-    def likeness(pair: tuple[str, str]) -> tuple[bool, int, int]:
+    def likeness(pair: tuple[str, str]) -> tuple[bool, int, bool, int]:
         first, second = map(_tokens, pair)
-        return (
-            min(map(samples.__getitem__, pair)) >= _SCARCE * best,
-            len(first & second),
-            -len(first ^ second),
-        )
+        logged = min(map(samples.__getitem__, pair)) >= _SCARCE * best
+        return logged, len(first & second), bool(first & _DRIVEN), -len(first ^ second)
 
     if pairs:
         motion, inputs = ([name] for name in max(pairs, key=likeness))
     return Guess(models.USUAL_FOR_AXES[1], role, motion[:1], inputs[:1])
+
+
+def _units_in_names(layout: Layout, found: Guess, settings: ChannelSettings) -> dict[str, str]:
+    """A path comes from a library, which does not know how the rig's owner has scaled the signal."""
+    roles = dict.fromkeys(found.motion, found.role) | dict.fromkeys(found.inputs, "input")
+    named = {name: units.in_name(name, role) for name, role in roles.items()}
+    return {
+        name: unit
+        for name, unit in named.items()
+        if unit and not (name in layout.units or name in settings.scales or "/" in name)
+        if found.role != "output" and units.conversion(unit, roles[name]).factor != 1
+    }
 
 
 def command(
@@ -153,7 +171,7 @@ def command(
         words += ["--time", settings.time]
     if settings.rate or not clocked:
         words += ["--rate", f"{settings.rate:.12g}" if settings.rate else "HZ"]
-    for name, unit in settings.units.items():
+    for name, unit in (_units_in_names(layout, found, settings) | dict(settings.units)).items():
         words += ["--unit", f"{name}={unit}"]
     for name, factor in settings.scales.items():
         words += ["--scale", f"{name}={factor!r}"]

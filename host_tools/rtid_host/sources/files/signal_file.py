@@ -116,7 +116,7 @@ class SignalFile(ABC):
         clocks = {group: self._clock_of(group, clock, groups) for group in groups}
         streams = []
         for group in groups:
-            stream = in_runs(self._timed(group, clocks[group], chosen[group]))
+            stream = in_runs(self._stream_of(group, clocks[group], chosen[group]))
             streams.append(within(stream, spans, group.on_change) if spans else stream)
         signals = tuple(name for group in groups for name in chosen[group])
         stated = {name: unit for group in groups for name, unit in group.units.items() if name in signals}
@@ -159,7 +159,7 @@ class SignalFile(ABC):
             f"{other.names[0]}.\nTry: signals of one length, or save a time vector with each"
         )
 
-    def _timed(self, group: Group, clock: str | None, names: Sequence[str]) -> Stream:
+    def _stream_of(self, group: Group, clock: str | None, names: Sequence[str]) -> Stream:
         columns, row = [group.stamped + group.names.index(name) for name in names], 0
         for piece in self.pieces([group]):
             if isinstance(piece, StreamEvent):
