@@ -20,6 +20,16 @@ STATES = 40
 REPLAYS = 1000
 GIMBAL_RUNS = 1_000_000  # in one simulated set
 
+TAGS = 10_000  # names in one long or tagged table
+PACKING_RATIO = 200  # of compressed text, once it has unpacked to FREELY_UNPACKED_BYTES
+FREELY_UNPACKED_BYTES = 16 << 20
+JSON_BYTES = 64 << 20
+JSON_VALUES = 8_000_000
+SHEET_CELLS = 20_000_000
+SHEET_MEMORY_BYTES = 1536 << 20
+TABLE_COLUMNS = 4096  # of JSON or Parquet, with each element of a list as one
+PARQUET_LIST_VALUES = 20_000_000  # in the long lists of one column of a row group
+
 BACKLOG_BYTES = 64 << 20  # of live samples that wait for the learner
 BACKLOG_SECONDS = 10.0
 

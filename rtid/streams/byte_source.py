@@ -10,6 +10,7 @@ from rtid.streams.source import Block, Layout
 from rtid.streams.text.decoder import MOST_HELD, TextDecoder, TextHead
 from rtid.streams.text.dialect import IGNORED, NUMBER, Dialect
 from rtid.streams.text.encoding import Transcoder
+from rtid.streams.text.tags import TagWatch, mixed_rows
 
 _GUESS_INTERVAL = 0.25
 
@@ -32,6 +33,7 @@ class ByteSource(ABC):
     _port = False  # the stream may start and end in mid-line, and bytes may be garbled
     _live = False
     _size: int | None = None  # in bytes
+    _one_table = False  # it is known that no rows belong to other signals
 
     @abstractmethod
     def _connect(self) -> None: ...
@@ -59,6 +61,7 @@ class ByteSource(ABC):
 
     def open(self) -> Layout:
         self._transcoder = None if self._port else Transcoder()
+        self._watch = None if self._one_table else TagWatch()
         self._ended = False
         self._received = 0
         self._connect()
@@ -100,7 +103,10 @@ class ByteSource(ABC):
         return data or b""
 
     def _transcode(self, data: bytes) -> bytes:
-        return self._transcoder.convert(data, final=self._ended) if self._transcoder else data
+        data = self._transcoder.convert(data, final=self._ended) if self._transcoder else data
+        if self._watch and self._watch.add(data, final=self._ended):
+            raise mixed_rows(self.name, self._watch.example)
+        return data
 
     def _find_decoder(self) -> TextDecoder | FrameDecoder:
         head, frames = TextHead(self.name, port=self._port), FrameDecoder(self.name)
@@ -111,7 +117,7 @@ class ByteSource(ABC):
             if len(head.held) == 0:
                 started = guessed = now
             if frames.detect(data, last=self._ended or self._received >= MOST_HELD):
-                self._transcoder = None
+                self._transcoder = self._watch = None
                 return frames
             if frames.heard:
                 self._check_progress(bytearray(data) or head.held, 0.0, arriving=False)

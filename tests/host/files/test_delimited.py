@@ -132,7 +132,7 @@ def test_an_ambiguous_date_is_refused_only_where_it_matters(read):
         ("t,q\n" + '0.5,"1,234.5"\n' * 5, "not a plain number"),
         ("t,q\n" + "0.5,(1.5)\n0.6,1.5\n" * 5, "not a plain number"),
         ("time,q\n" + "".join(f"{45356.5 + k / 86_400e3},1\n" for k in range(9)), "day numbers"),
-        ("PK\x03\x04", "spreadsheet"),
+        ("PK\x03\x04", "an archive"),
     ],
     ids=lambda value: ascii(value[:20]),
 )

@@ -7,14 +7,25 @@ from pathlib import Path
 from rtid.errors import InputError
 from rtid.streams.quoting import printable
 from rtid.streams.source import Source
-from rtid_host.sources.files.delimited import DelimitedFile, open_binary
+from rtid.streams.text.encoding import Transcoder
+from rtid_host.sources.files import foreign
+from rtid_host.sources.files.ardupilot import ArduPilotFile
+from rtid_host.sources.files.delimited import DelimitedFile, open_binary, tags_in
 from rtid_host.sources.files.hdf5 import Hdf5File
+from rtid_host.sources.files.json_file import JsonFile, is_json
 from rtid_host.sources.files.lvm import LvmFile
 from rtid_host.sources.files.mat import MatFile
 from rtid_host.sources.files.npz import NpyFile, NpzFile
+from rtid_host.sources.files.packed import PACKED_SUFFIXES, unpacker_of
+from rtid_host.sources.files.parquet import ParquetFile
 from rtid_host.sources.files.recording import RecordingFile
 from rtid_host.sources.files.scopes import ScopeFile
+from rtid_host.sources.files.tagged import TaggedFile
 from rtid_host.sources.files.tdms import TdmsFile
+from rtid_host.sources.files.twincat import TwinCatFile, is_twincat
+from rtid_host.sources.files.workbook import WORKBOOK_STARTS, WorkbookFile, is_workbook
+
+_START = 1 << 16  # bytes that choose the reader
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class FileKind:
     reader: Callable[[Path], Source] | None  # None for a kind that is only recognised, to say what it is
     signatures: tuple[bytes, ...] = ()
     suffixes: tuple[str, ...] = ()
+    text: bool = False  # it is read from start to end, so it may be compressed
 
 
 KINDS = (
@@ -31,25 +43,45 @@ KINDS = (
     FileKind("a MAT file", MatFile, (b"MATLAB 5.0",), (".mat",)),
     FileKind("a NumPy archive", NpzFile, suffixes=(".npz",)),
     FileKind("a NumPy array", NpyFile, (b"\x93NUMPY",)),
-    FileKind("a LabVIEW measurement file", LvmFile, (b"LabVIEW Measurement",)),
+    FileKind("a LabVIEW measurement file", LvmFile, (b"LabVIEW Measurement",), text=True),
     FileKind("a TDMS file", TdmsFile, (b"TDSm",), (".tdms",)),
-    FileKind("an oscilloscope export", ScopeFile, (b"X,", b"Record Length,", b'"Record Length",')),
-    FileKind("a spreadsheet or an archive", None, (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")),
+    FileKind("an oscilloscope export", ScopeFile, (b"X,", b"Record Length,", b'"Record Length",'), text=True),
+    FileKind("a spreadsheet", WorkbookFile, suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
+    FileKind("a Parquet file", ParquetFile, (b"PAR1\x15",), (".parquet",)),
+    FileKind("an ArduPilot log", ArduPilotFile, (b"FMT, ", b"FMT,128,"), text=True),
 )
 
 
 def open_file(path: Path) -> Source:
-    """Chooses the reader by the first bytes, then by the suffix. Anything else is delimited text."""
+    """Chooses the reader by the first bytes, then by the suffix, then by how the text looks."""
     with open_binary(path) as file:
-        start = file.read(64)
+        start, packed = file.read(_START), unpacker_of(file) is not None
+    name = printable(str(path))
+    suffix = (Path(path.stem) if packed and path.suffix.lower() in PACKED_SUFFIXES else path).suffix.lower()
     matches = [kind for kind in KINDS if start.startswith(kind.signatures)]
-    matches += [kind for kind in KINDS if path.suffix.lower() in kind.suffixes]
-    if not matches:
-        return DelimitedFile(path)
-    reader = next((kind.reader for kind in matches if kind.reader), None)
-    if reader is None:
+    matches += [kind for kind in KINDS if suffix in kind.suffixes]
+    if not start.startswith(WORKBOOK_STARTS):  # instruments give their text the suffix .xls
+        matches = [kind for kind in matches if kind.reader is not WorkbookFile]
+    elif not matches and is_workbook(start):
+        matches = [kind for kind in KINDS if kind.reader is WorkbookFile]
+    for kind in matches:
+        if kind.reader and packed and not kind.text:
+            raise InputError(
+                f"{name} is {kind.description}, compressed.\nTry: unpack it, and name the result"
+            )
+        if kind.reader:
+            return kind.reader(path)
+    text = Transcoder().convert(start, final=True)
+    other = foreign.Foreign(matches[0].description) if matches else None
+    other = other or foreign.by_signature(start) or foreign.by_signature(text)
+    if other is None:
+        if is_json(text):
+            return JsonFile(path)
+        if is_twincat(text):
+            return TwinCatFile(path)
+    if other := other or foreign.by_look(text, suffix):
         raise InputError(
-            f"{printable(str(path))} is {matches[0].description}, which rtid does not read.\n"
-            "Try: export the data as CSV"
+            f"{name} is {other.description}, and rtid reads no samples from it.\nTry: {other.fix}"
         )
-    return reader(path)
+    tags = tags_in(path)
+    return TaggedFile(path, tags) if tags else DelimitedFile(path, one_table=True)

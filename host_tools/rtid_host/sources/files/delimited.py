@@ -1,13 +1,18 @@
 """CSV and its relatives, read piece by piece."""
 
-import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from rtid.errors import InputError
 from rtid.streams.byte_source import ByteSource
 from rtid.streams.pump import CHUNK
-from rtid.streams.quoting import printable
+from rtid.streams.quoting import decode, printable
+from rtid.streams.text.encoding import Transcoder
+from rtid.streams.text.tags import Tags, TagWatch
+from rtid_host.sources.files.packed import unpacked, unpacker_of
+
+_LONGEST_LINE = 4 << 20
 
 
 def _unreadable(path: Path, error: OSError) -> InputError:
@@ -18,27 +23,70 @@ def _unreadable(path: Path, error: OSError) -> InputError:
 
 
 def open_binary(path: Path) -> BinaryIO:
+    """A compressed file comes unpacked."""
     try:
-        return path.open("rb")
+        return unpacked(path.open("rb"), printable(str(path)))
     except OSError as error:
         raise _unreadable(path, error) from error
 
 
+def text_chunks(path: Path) -> Iterator[bytes]:
+    transcoder = Transcoder()
+    with open_binary(path) as file:
+        try:
+            while data := file.read(CHUNK):
+                yield transcoder.convert(data)
+        except OSError as error:
+            raise _unreadable(path, error) from error
+    yield transcoder.convert(b"", final=True)
+
+
+def text_lines(path: Path) -> Iterator[tuple[list[str], bool]]:
+    """Some lines at a time, and whether they have their line ends: only a last line may lack one."""
+    rest = b""
+    for chunk in text_chunks(path):
+        lines = (rest + chunk).splitlines(keepends=True)
+        rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
+        if len(rest) > _LONGEST_LINE:
+            raise InputError(
+                f"{printable(str(path))} has a line of over {_LONGEST_LINE >> 20} MiB.\n"
+                "Try: one line for each sample"
+            )
+        yield [decode(line.rstrip(b"\r\n")) for line in lines], True
+    if rest.strip(b" \t\r\x1a\0"):
+        yield [decode(rest.rstrip(b"\r"))], rest.endswith(b"\r")
+
+
+def tags_in(path: Path) -> Tags | None:
+    """None for an ordinary table."""
+    watch = TagWatch()
+    for chunk in text_chunks(path):
+        if (tags := watch.add(chunk)) or watch.done:
+            return tags
+    return watch.add(b"\n", final=True)
+
+
 class DelimitedFile(ByteSource):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, one_table: bool = False) -> None:
         self.name = printable(str(path))
         self._path = path
+        self._one_table = one_table
         self._file: BinaryIO | None = None
 
     def _connect(self) -> None:
         self._file = open_binary(self._path)
-        self._size = os.fstat(self._file.fileno()).st_size
+        self._size = self._stored_size = self._path.stat().st_size
 
     def _receive(self) -> bytes | None:
+        if self._file is None:
+            return None
         try:
-            return (self._file.read(CHUNK) or None) if self._file else None
+            data = self._file.read(CHUNK)
         except OSError as error:
             raise _unreadable(self._path, error) from error
+        if unpacker := unpacker_of(self._file):
+            self._size = round(self._stored_size * unpacker.ratio)
+        return data or None
 
     def close(self) -> None:
         if self._file:
