@@ -68,7 +68,8 @@ def split_cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         else:
             cells = line.split(separator)
-        yield [cell.strip() for cell in cells]
+        padded = " " in line or (separator != "\t" and "\t" in line)
+        yield list(map(str.strip, cells)) if padded else cells
 
 
 def is_value(cell: str) -> bool:
@@ -184,8 +185,8 @@ class _Sample:
         better = worse = 0
         for index, values in self.numbers.items():
             if index != self.clock and index not in keys:
-                apart = fmean(abs(values[after] - values[before]) for before, after in pairs)
-                together = fmean(abs(after - before) for before, after in pairwise(values))
+                apart = sum(abs(values[after] - values[before]) for before, after in pairs) / len(pairs)
+                together = sum(abs(after - before) for before, after in pairwise(values)) / len(values)
                 better += 0 < apart < 0.4 * together
                 worse += apart > 1.2 * together
         return better >= max(worse, 1)
@@ -227,12 +228,11 @@ class _Sample:
         day, time = self.cells[index][0], self.cells[self.clock][0]
         return is_stamp(day) and is_stamp(time) and is_stamp(f"{day} {time}")
 
-    def constant_key(self) -> int | None:
-        """A column that may yet show a second signal."""
+    def constant_keys(self) -> dict[int, str]:
+        """The columns that may yet show a second signal, and what they hold so far."""
         possible = self.named(_KEY) if self.header else self.texts[:1]
-        texts = [index for index in possible if index in self.texts]
-        parts = [index for index in self.named(_PART) if index in self.numbers]
-        return next((index for index in parts + texts[::-1] if len(set(self.cells[index])) == 1), None)
+        keys = [index for index in possible if index in self.texts or index in self.named(_PART)]
+        return {index: self.cells[index][0] for index in keys if len(set(self.cells[index])) == 1}
 
 
 def find_tags(header: Row, rows: Sequence[Row]) -> Tags | None:
@@ -246,6 +246,14 @@ def _is_plain(lines: list[bytes]) -> bool:
     if len(worded) > 4 or any(map(_BYTES_KEY.search, worded)):
         return False
     return 10 * len({match[0] for match in map(_FIRST_FIELD.match, lines) if match}) > 7 * len(lines)
+
+
+def _is_prose(row: Row) -> bool:
+    """Log lines and labelled values hold numbers too. "gyro: 1 2" is a tagged row, and "x: 1" is not."""
+    words = [cell for cell in row if not is_value(cell) and not _NO_VALUE.fullmatch(cell)]
+    if len(words) == 1 and len(row) > 2:
+        words = [words[0].removesuffix(":")]
+    return len(words) > 2 or any(re.search(r"[:=(){}<>]", word) for word in words)
 
 
 def _sample_text(raw: list[bytes]) -> tuple[_Sample, Tags] | None:
@@ -275,20 +283,8 @@ def _sample_text(raw: list[bytes]) -> tuple[_Sample, Tags] | None:
         for line in [line for line in worded if line > header and is_units_row(table[line])][:1]:
             form = replace(form, units_row=table[line], heading=line + 1)
     rows = [table[line] for line in body if line >= form.heading]
-    if not form.header:  # log lines and labelled values hold words and numbers too
-        words = (
-            [cell for cell in row if not is_value(cell) and not _NO_VALUE.fullmatch(cell)] for row in rows
-        )
-        prose = sum(
-            len(found) > 2
-            or any(
-                re.search(r"[:=(){}<>]", word[:-1] if len(row) > 2 == len(found) + 1 else word)
-                for word in found
-            )
-            for row, found in zip(rows, words, strict=True)
-        )
-        if 2 * prose > len(rows):
-            return None
+    if not form.header and 2 * sum(map(_is_prose, rows)) > len(rows):
+        return None
     return (_Sample(form.header, rows), form) if len(rows) >= _FEWEST_ROWS else None
 
 
@@ -301,20 +297,19 @@ class TagWatch:
         self._held = b""
         self._due = 2 * _FEWEST_ROWS  # lines
         self._head: list[bytes] = []
-        self._other_name: re.Pattern[bytes] | None = None
-        self._waiting = False
+        self._awaited: list[_OtherName] = []
 
     def add(self, data: bytes, *, final: bool = False) -> Tags | None:
         if self.done:
             return None
-        self._held += data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if self._waiting and self._other_name:
-            other = self._other_name.search(self._held)
-            if other is None:
-                self._held = self._held[max(self._held.rfind(b"\n"), 0) :][:_MOST_HELD]
+        self._held += data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        if self._awaited:
+            others = [place for other in self._awaited if (place := other.find(self._held))]
+            if not others:
+                self._held = self._held[self._held.rfind(b"\n") :][:_MOST_HELD]
                 self.done = final
                 return None
-            self._held, self._waiting, self._due = self._held[other.start() + 1 :], False, _FEWEST_ROWS
+            self._held, self._awaited, self._due = self._held[min(others) :], [], _FEWEST_ROWS
         *lines, rest = self._held.split(b"\n", SAMPLE_ROWS)
         last = final or len(lines) == SAMPLE_ROWS or len(self._held) >= _MOST_HELD
         if not last and len(lines) < self._due:
@@ -330,21 +325,34 @@ class TagWatch:
             names = Counter(sample.cells[tags.keys[0]]).most_common(2)
             self.example = " and ".join(quote(name) for name in sorted(dict(names)))
             return replace(tags, separator=form.separator, heading=form.heading, units_row=form.units_row)
-        if last and (column := sample.constant_key()) is not None:
+        if last and not (final and self._head) and (names_so_far := sample.constant_keys()):
             self._head, self._held = self._head or lines, b"\n" + rest
-            self._other_name = _other_name(form.separator, column, sample.cells[column][0])
-            self._waiting, self.done = True, False
-            return self.add(b"", final=final) if len(self._head) == len(lines) or not final else None
+            self._awaited = [_OtherName(form.separator, *key) for key in names_so_far.items()]
+            self.done = False
+            return self.add(b"", final=final)
         return None
 
 
-def _other_name(separator: str, column: int, name: str) -> re.Pattern[bytes]:
-    """Finds a whole line that has something other than `name` in the column."""
-    mark = r"[ \t]" if separator == " " else separator
-    between = mark + "+" * (separator == " ")
-    field = rf'(?:"[^"\n]*"|[^\n{separator}]*+){between} *+'
-    same = re.escape(name) if name.isascii() else ".{1,3}".join(map(re.escape, re.split(r"[^\0-~]", name)))
-    return re.compile(rf'\n *+(?:{field}){{{column}}}(?!"?{same}"? *(?:{mark}|\n))[^\n]*\n'.encode())
+class _OtherName:
+    """Finds a line with a digit that has something other than `name` in a column."""
+
+    def __init__(self, separator: str, column: int, name: str) -> None:
+        mark = r"[ \t]" if separator == " " else separator
+        field = rf'(?:"[^"\n]*"|[^\n{separator}]*+){mark}{"+" * (separator == " ")} *+'
+        same = ".{1,4}".join(map(re.escape, re.split(r"[^\0-~]", name)))  # in any encoding
+        other = rf'(?:{field}){{{column}}}(?!"?{same}"? *(?:{mark}|\n))'
+        self._pattern = re.compile(rf"\n *+(?={other})(?=[^\n]*{mark})[^\n\d]*+\d[^\n]*\n".encode())
+        before = separator if column else "\n"
+        self._usual = [f"{before}{name}{after}".encode() for after in (separator, "\n")]
+
+    def find(self, text: bytes) -> int | None:
+        """Where the line starts. `text` starts with a line end."""
+        end = text.rfind(b"\n") + 1
+        lines = text.count(b"\n") - 1
+        if any(text.count(usual, 0, end) == lines for usual in self._usual):  # far quicker
+            return None
+        match = self._pattern.search(text)
+        return match.start() + 1 if match else None
 
 
 def mixed_rows(source: str, example: str) -> InputError:

@@ -204,7 +204,7 @@ def test_a_workbook_as_people_keep_it(tmp_path):
         [None, start + datetime.timedelta(seconds=t), q, str(tau).replace(".", ","), "step 1; slow"]
         for t, q, tau in FRAME.to_numpy().tolist()
     ]
-    rows[7][2] = None
+    rows[7][2], rows[0][2] = None, "\uff10"
     head = [["Test 3"], ["Rate", 100], [], [None, "time", "q", "tau [mNm]", "remark"], [None, None, "deg"]]
     timed = [["time", "q"]] + [[datetime.timedelta(seconds=t), str(q)] for t, q in zip(T, TAU, strict=True)]
     path = workbook(tmp_path / "run.xlsx", a=head + rows[:60] + [[]] + rows[60:], b=timed, about=[["none"]])

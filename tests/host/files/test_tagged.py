@@ -52,6 +52,11 @@ MIXED = {
         "q",
         "tau",
     ),
+    "second column": (
+        lines("{t},q,rig,{a}", head="time,field,source,value\n") + lines("{t},tau,rig,{b}"),
+        "q",
+        "tau",
+    ),
     "historian": (
         lines(
             "31.01.2024;12:00:{t:06.3f};M1.Pos;{a};Good",
@@ -95,6 +100,18 @@ def test_signals_are_kept_apart(write, form):
 def test_a_stream_of_several_signals_is_refused(form):
     with pytest.raises(InputError, match=r"(?s)different signals.*Try: save them to a file"):
         pieces.read(MIXED[form][0], sizes=lambda: 4000)
+
+
+def test_a_tag_that_joins_late(write):
+    early, late = SAMPLES[:450], SAMPLES[450:]
+    found = signals_in(write(lines("A,{t},{a}", rows=early) + lines("A,{t},{a}", "B,{t},{b}", rows=late)))
+    assert_array_equal(found.values["A"], A)
+    assert_array_equal(found.values["B"], B[450:])
+
+
+def test_a_whole_last_line_needs_no_line_end(write):
+    found = signals_in(write(MIXED["long"][0] + "5,tau,1.23456"))
+    assert_array_equal(found.values["tau"], [*B, 1.23456])
 
 
 def test_a_port_is_refused_as_well():
@@ -160,6 +177,7 @@ LONG = MIXED["long"][0]
     ("text", "cause"),
     [
         (LONG + '9,q,"1,234"\n', "point or the comma"),
+        (LONG + "9,q,(1.5)\n" * 3, "not a plain number"),
         (LONG + "name,time,value\n", "other columns"),
         (lines("{k},q,1,5", "{k},tau,2,5", head="time,name,value\n"), "names 3 columns"),
         (

@@ -64,8 +64,8 @@ _BY_SUFFIX = {
     for suffix in suffixes.split()
 }
 _CODE_LINE = re.compile(
-    rb"#include\s*[<\"]|#define \w|import [\w.]+(?: as \w+)?;?$|from [\w.]+ import |def \w+\(.*:$|"
-    rb"(?:void|int|float|static) \w+\(.*\)\s*\{?$"
+    rb"(?m)^(?:#include\s*[<\"]|#define \w|import [\w.]+(?: as \w+)?;?$|from [\w.]+ import |def \w+\(.*:$|"
+    rb"(?:void|int|float|static) \w+\(.*\)\s*\{?$)"
 )
 _SECTION = re.compile(rb"\[\[?[A-Za-z_][\w .-]*\]\]?")
 _ASSIGNMENT = re.compile(rb"\s*[A-Za-z_][\w .-]*=")
@@ -82,9 +82,9 @@ def by_signature(start: bytes) -> Foreign | None:
 
 def by_look(start: bytes, suffix: str) -> Foreign | None:
     """Of text. Instruments put settings above their tables, so a start that holds rows is never foreign."""
-    lines = [line.rstrip() for line in start.splitlines()[:-1] if line.strip()]
-    if sum(bool(_CODE_LINE.match(line)) for line in lines) >= 2:
+    if len(_CODE_LINE.findall(start[:4096].replace(b"\r", b""))) >= 2:
         return _CODE
+    lines = list(filter(None, map(bytes.rstrip, start.splitlines()[:-1])))
     cells = (re.split(r"[\t;, ]+", line.decode("latin-1").strip()) for line in lines[-20:])
     if lines and 2 * sum(all(map(is_value, filter(None, row))) for row in cells) > len(lines[-20:]):
         return _BY_SUFFIX.get(suffix) if _BY_SUFFIX.get(suffix) is _CODE else None

@@ -19,13 +19,14 @@ TOO_LARGE = 3  # as an exit status
 
 _HEAD = 200  # rows
 _WORD = re.compile(r"^\W*[^\W\d]")
+_WIDE_DIGITS = {ord(char) + 0xFEE0: char for char in "0123456789.+-"}
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 
 def _text(cell: Any, decimal_comma: bool) -> str:
     if isinstance(cell, str):
-        cell = " ".join(cell.split())
+        cell = " ".join(cell.translate(_WIDE_DIGITS).split())
         if decimal_comma and _DECIMAL_COMMA.fullmatch(cell):
             cell = cell.replace(",", ".")
         return '"{}"'.format(cell.replace('"', '""')) if re.search(r'[ ,;"]', cell) else cell
@@ -40,7 +41,7 @@ def _text(cell: Any, decimal_comma: bool) -> str:
 
 
 def _title_rows(rows: list[list[Any]]) -> int:
-    """How many stand above the names. Empty cells make them as wide as the table, so they could pass as rows."""
+    """How many stand above the names. They are as wide as the table, and could pass as its rows."""
     filled = [{at for at, cell in enumerate(row) if cell != ""} for row in rows]
     words = [
         {at for at, cell in enumerate(row) if isinstance(cell, str) and _WORD.search(cell)} for row in rows

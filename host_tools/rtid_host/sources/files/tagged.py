@@ -27,16 +27,34 @@ from rtid_host.sources.groups import Group, Piece
 Rows = Callable[[], Iterator[Sequence[Row] | StreamEvent]]
 _Key = tuple[str, ...]
 _WPILIB_HEADERS = (["Timestamp", "Name", "Value"], ["Timestamp", "Key", "Value"])
+_COMPARED = 50  # rows before a last one that may be cut
+_FORMATTED = re.compile(r"\([\d.,]+\)|[\d.,]+-|[-+]?\d{1,3}(?:[.,' \u00a0\u202f]\d{3})+(?:[.,]\d+)?")
 _MOST_CELLS = 1024  # of a row
 
 
 def text_rows(path: Path, separator: str, heading: int = 0) -> Iterator[Sequence[Row] | StreamEvent]:
+    before: list[list[str]] = []
     for lines, ended in text_lines(path):
         lines, heading = lines[heading:], max(heading - len(lines), 0)
-        if ended:
-            yield list(split_cells(filter(None, lines), separator))
-        elif lines:
+        rows = list(split_cells(filter(None, lines), separator))
+        if ended or not rows or _looks_whole(rows[0], before):
+            yield rows
+        else:
             yield StreamEvent("rejected", f"the last line has no line end, and may be cut: {quote(lines[0])}")
+        before = (before + rows[-_COMPARED:])[-_COMPARED:]
+
+
+def _looks_whole(last: Row, before: Sequence[Row]) -> bool:
+    """Editors leave the last line end off a file, so only lost decimals show a cut."""
+
+    def words(row: Row) -> list[str]:
+        return ["" if is_value(cell) else cell for cell in row]
+
+    def decimals(row: Row) -> int:
+        return len(row[-1].replace(",", ".").partition(".")[2])
+
+    alike = [decimals(row) for row in before if words(row) == words(last)]
+    return bool(alike) and (not is_value(last[-1]) or decimals(last) >= max(*alike, 1))
 
 
 def require_few_tags(count: int, source: str) -> None:
@@ -83,7 +101,9 @@ class TaggedTable:
         pick, needed = itemgetter(*tags.keys, tags.keys[0]), max(*tags.keys, tags.clock or 0, 1)
         found = defaultdict(list)
         for row in batch:
-            if row[0][:1] == "#" and tags.keys[0]:  # a comment, or InfluxDB's annotations
+            if (
+                row[0][:1] == "#" and tags.keys[0] and not any(map(is_value, row))
+            ):  # a comment, or InfluxDB's annotations
                 continue
             if needed < len(row) <= _MOST_CELLS:
                 found[pick(row)].append(row)
@@ -123,11 +143,20 @@ class TaggedTable:
                 words = [cells[at] for at in np.flatnonzero(np.isnan(values)) if cells[at].lower() != "nan"]
                 if words:
                     refuse_hex([[]] * index + [cells], self._source)
+                    self._refuse_formatted(words)
                 seen.numbers[index] += int(np.isfinite(values).sum())
                 seen.words[index] += len(words)
                 if index == tags.value:
                     seen.repeats |= bool((np.diff(values, prepend=seen.last) == 0).any())
                     seen.last = values[-1]
+
+    def _refuse_formatted(self, words: Sequence[str]) -> None:
+        """Such cells go with large or negative values, so dropping them would bias the result."""
+        if len(words) >= 3 and all(map(_FORMATTED.fullmatch, words)):
+            raise InputError(
+                f"{self._source} has {quote(words[0])}, which is not a plain number.\n"
+                "Try: save the numbers without thousands separators or brackets, as in -1234.5"
+            )
 
     def _date(self, row: Row) -> str:
         time = row[self._tags.clock or 0]

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
+from operator import itemgetter
 from typing import BinaryIO
 
 import numpy as np
@@ -126,7 +127,7 @@ class TwinCatFile(SignalFile):
         for batch in self._rows():
             if not isinstance(batch, StreamEvent):
                 for clock in marks:
-                    times = tuple(row[clock] for row in batch)
+                    times = tuple(map(itemgetter(clock), batch))
                     marks[clock] = hash((marks[clock], times))
                     counts[clock] += len(set(times) - {""})
         alike = defaultdict(list)
@@ -141,15 +142,24 @@ class TwinCatFile(SignalFile):
                 if not batch.message.endswith(quote("EOF")):
                     yield batch
                 continue
-            rows = [row for row in batch if any(row) and row[0] != "EOF"]
-            if any(row[0] in ("Name", "SymbolName") for row in rows):
-                raise InputError(f"{self.name} holds a second export.\nTry: keep each in a file of its own")
-            if wide := [row for row in rows if any(row[self._width :])]:
+            rows, wide = [], []
+            for row in batch:
+                if row[0] in ("Name", "SymbolName"):
+                    raise InputError(
+                        f"{self.name} holds a second export.\nTry: keep each in a file of its own"
+                    )
+                if len(row) == self._width:
+                    rows.append(row)
+                elif any(row[self._width :]):
+                    wide.append(row)
+                elif row[0] != "EOF":
+                    rows.append([*row, *[""] * (self._width - len(row))])
+            if wide:
                 text = quote(self._separator.join(wide[0]))
                 yield StreamEvent(
                     "rejected", f"lines have too many fields, the first {text}", count=len(wide)
                 )
-            yield [[*row, *[""] * (self._width - len(row))] for row in rows if not any(row[self._width :])]
+            yield rows
 
     def _seconds(self, cells: list[str], numbers: Numbers, dates: DateColumn) -> NDArray[np.float64]:
         if is_stamp(self._origin):

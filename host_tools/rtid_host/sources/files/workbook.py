@@ -99,6 +99,11 @@ class WorkbookFile(TableFile):
                 if rows == longest:
                     raise
                 self.notes.append(f"Left out: {printable(str(error).partition(chr(10))[0])}")
+        if not tables:
+            raise InputError(
+                f"{self.name} has no sheet with rows of numbers.\n"
+                "Try: one row for each sample; if the cells are formulas, open and save the file in Excel"
+            )
         self.notes += left_out("as sheets without numbers", empty)
         return tables
 
