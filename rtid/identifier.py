@@ -11,6 +11,7 @@ from rtid.models import model_file
 from rtid.models.options import OPTIONS
 from rtid.online import OnlineModel
 from rtid.results import Result
+from rtid.samples import Time
 
 _KEYWORDS = {name: option for name, option in OPTIONS.items() if not option.about.offline}
 
@@ -47,19 +48,19 @@ class Identifier:
     def update(
         self,
         *,
-        time: float | None = None,
+        time: Time | None = None,
         position: ArrayLike | None = None,
         velocity: ArrayLike | None = None,
         acceleration: ArrayLike | None = None,
         input: ArrayLike | None = None,
         output: ArrayLike | None = None,
     ) -> None:
-        """Learns one sample. One that is not finite is counted as rejected, and changes nothing.
+        """Learns one sample. One that is masked or not finite is counted as rejected, and changes nothing.
 
         Parameters
         ----------
         time
-            In seconds. Without it, the sample is taken as the next one at the rate.
+            In seconds, or a duration or a date. Without it, the sample is taken as the next one at the rate.
         position, velocity, acceleration, input, output
             A number for each channel of the roles that the model reads.
 
@@ -84,7 +85,7 @@ class Identifier:
         Parameters
         ----------
         time
-            Each row's, in seconds.
+            Each row's: seconds, durations or dates.
         position, velocity, acceleration, input, output
             Arrays of (samples, channels), or of (samples,) for one channel.
 

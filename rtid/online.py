@@ -23,7 +23,7 @@ from rtid.models import model_file
 from rtid.models.family import Names
 from rtid.models.options import Settings
 from rtid.results import Caution, Result, Stream, scores
-from rtid.samples import ROLES, describe_shape
+from rtid.samples import ROLES, Time, describe_shape
 
 FILE_KIND = "identifier"
 _BLOCK = 1 << 16  # rows between two looks at the events and at Ctrl-C
@@ -38,6 +38,7 @@ class OnlineModel:
         self.asked = asked  # without the defaults
         self.has_shape = bool(asked.shape)  # or else the first sample gives it
         self.rate_found = False  # the rate among the settings came from timestamps
+        self._origin: int | None = None  # the second, from 1970, that dates are counted from
         self._build(asked)
 
     def _build(self, settings: Settings) -> None:
@@ -45,6 +46,7 @@ class OnlineModel:
         widths = tuple(family.settings.shape.get(role, 0) for role in ROLES)
         self.engine = Engine(Packed(family.config()), widths, limits.MODEL_BYTES)
         self.family = family
+        self._lost = (0, 0)  # after which row samples were last lost, and how many
 
     @classmethod
     def clock_only(cls, rate: float | None) -> Self:
@@ -78,7 +80,7 @@ class OnlineModel:
 
     # Samples
 
-    def update(self, time: float | None, groups: tuple[ArrayLike | None, ...]) -> None:
+    def update(self, time: Time | None, groups: tuple[ArrayLike | None, ...]) -> None:
         try:
             events = (
                 self.engine.update(time if self.family.clocked else None, groups) if self.has_shape else -1
@@ -97,8 +99,11 @@ class OnlineModel:
     def update_many(self, *, time: ArrayLike | None = None, **roles: ArrayLike) -> None:
         self.feed(time, samples.in_order(roles))
 
-    def feed(self, time: ArrayLike | None, groups: Groups) -> None:
-        stamps, rows, shape = samples.as_rows(time if self.family.clocked else None, groups)
+    def feed(self, time: ArrayLike | Time | None, groups: Groups) -> None:
+        stamps, origin = None, self._origin
+        if time is not None and self.family.clocked:
+            stamps, origin = samples.as_seconds(time, origin)
+        stamps, rows, shape = samples.as_rows(stamps, groups)
         if not len(rows):
             return
         if stamps is None and self.engine.rate is None:
@@ -106,6 +111,7 @@ class OnlineModel:
                 "These samples have no clock.\nTry: Identifier(..., rate=HZ), or time= in seconds"
             )
         self._take_shape(shape)
+        self._origin = origin
         for start in range(0, len(rows), _BLOCK):
             block = slice(start, start + _BLOCK)
             self.engine.update_many(None if stamps is None else stamps[block], rows[block])
@@ -146,7 +152,7 @@ class OnlineModel:
     def reset(self) -> None:
         self.log = EventLog()
         self._build(self.family.settings.without(["rate"] * self.rate_found))
-        self.rate_found = False
+        self.rate_found, self._origin = False, None
 
     # Events
 
@@ -157,11 +163,17 @@ class OnlineModel:
         """Takes in a StreamEvent."""
         if kind == "gap" and count:
             self.engine.skip(count)
+            self._lost = (self.engine.rows, self._lost_at_the_end() + count)
         elif kind in ("gap", "restart"):
             self.new_run()
         self.log.rejected += count if kind == "rejected" else 0  # a damaged row counts itself, by its NaN
         self.log.restarts += kind == "restart"
         self.note("rejected" if kind == "damaged" else kind, message)
+
+    def _lost_at_the_end(self) -> int:
+        """The clock counts a gap only at the row that follows it."""
+        row, count = self._lost
+        return count if row == self.engine.rows else 0
 
     def take_events(self) -> None:
         if reported := self.engine.take_events():
@@ -187,7 +199,7 @@ class OnlineModel:
                 counts.samples,
                 rate,
                 counts.rejected + log.rejected,
-                counts.missing,
+                counts.missing + self._lost_at_the_end(),
                 counts.restarts + log.restarts,
             ),
             seconds=counts.ticks / rate if rate else None,
@@ -215,6 +227,7 @@ class OnlineModel:
         twin = type(self)(self.settings if self.has_shape else self.asked, self.channels)
         twin.family = copy.copy(self.family)  # with whatever it has taken in from a file
         twin.family.settings, twin.rate_found = self.settings, self.rate_was_found
+        twin._origin, twin._lost = self._origin, self._lost
         state.restore(twin.engine, state.dump(self.engine))
         twin.log = msgspec.convert(msgspec.to_builtins(self.log), EventLog)
         return twin
@@ -242,6 +255,7 @@ class OnlineModel:
             log=self.log,
             summary=self.family.summary(found, lambda: self.copy().engine),
             rate_found=self.rate_was_found,
+            time_origin=msgspec.UNSET if self._origin is None else self._origin,
         )
 
     @classmethod
@@ -258,6 +272,7 @@ class OnlineModel:
                 settings, content = family.migrated(settings, content)
             model = cls(settings, content.channels)
             model.rate_found, model.log = content.rate_found, msgspec.convert(content.log, EventLog)
+            model._origin = None if content.time_origin is msgspec.UNSET else content.time_origin
             model_file.restore(content, model.engine)
             cost = model.family.take_in(model.engine, content, restarted=not content.continues)
         if not content.continues:

@@ -12,6 +12,7 @@ from rtid._core.state cimport Stateful
 import numpy as np
 
 from rtid.errors import InputError
+from rtid.samples import as_numbers
 
 cnp.import_array()
 
@@ -34,19 +35,26 @@ cdef inline const float *direct(object values, Py_ssize_t count) noexcept:
 
 
 cdef as_floats(values, str name):
-    try:
-        if np.iscomplexobj(values) or values is None:
-            raise TypeError("they are not real")
-        with np.errstate(over="ignore"):  # the kernel rejects what overflows
-            return np.require(values, np.float32, "CAE")
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} must hold numbers: {error}.\nTry: an array of floats") from None
+    if values is None:
+        raise InputError(f"{name} must hold numbers, not None.\nTry: an array of floats")
+    if type(values) is not cnp.ndarray or not cnp.PyArray_ISFLOAT(<cnp.ndarray>values):
+        values = as_numbers(name, values)
+    with np.errstate(over="ignore"):  # the kernel rejects what overflows
+        return np.require(values, np.float32, "CAE")
 
 
 cdef const float *converted(values, Py_ssize_t count, float *room, str name) except NULL:
     if count == 1 and (isinstance(values, float) or isinstance(values, FLOATING)):
         room[0] = values
         return room
+    cdef Py_ssize_t i
+    if type(values) is list and len(values) == count:
+        for i in range(count):
+            if type(values[i]) is not float:
+                break
+            room[i] = values[i]
+        else:
+            return room
     cdef cnp.ndarray array = as_floats(values, name)
     if array.size != count:
         raise InputError(

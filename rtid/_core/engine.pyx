@@ -1,6 +1,7 @@
 """The C identifier, with its rows checked and its reports collected."""
 
 cimport cython
+cimport numpy as cnp
 from libc.math cimport NAN
 
 from rtid._core.capture cimport Rows
@@ -10,6 +11,48 @@ from rtid._core.state cimport Stateful
 import numpy as np
 
 from rtid._core.records import Counts, KernelEvent, Shown, Ticks, Totals
+
+cnp.import_array()
+
+cdef type FLOATING = np.floating, INTEGER = np.integer, DURATION = np.timedelta64
+
+
+cdef inline bint is_number(value) noexcept:
+    """NumPy counts a duration among its integers."""
+    return isinstance(value, (float, int)) or isinstance(value, FLOATING) or (
+        isinstance(value, INTEGER) and not isinstance(value, DURATION)
+    )
+
+
+cdef bint copy_plain(group, Py_ssize_t width, double *to) except -1:
+    """Only from what has no labels, mask or unit: a number, or a list, tuple or bare array of numbers."""
+    cdef Py_ssize_t j
+    cdef cnp.ndarray array
+    if type(group) is cnp.ndarray:
+        array = <cnp.ndarray>group
+        if cnp.PyArray_NDIM(array) != 1 or cnp.PyArray_DIM(array, 0) != width:
+            return False
+        if cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISBEHAVED_RO(array):
+            for j in range(width):
+                to[j] = (<double *>cnp.PyArray_GETPTR1(array, j))[0]
+            return True
+        if cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT and cnp.PyArray_ISBEHAVED_RO(array):
+            for j in range(width):
+                to[j] = (<float *>cnp.PyArray_GETPTR1(array, j))[0]
+            return True
+    elif type(group) is not list and type(group) is not tuple:
+        if width != 1 or not is_number(group):
+            return False
+        to[0] = group
+        return True
+    elif len(group) != width:
+        return False
+    for j in range(width):
+        value = group[j]
+        if not is_number(value):
+            return False
+        to[j] = value
+    return True
 
 
 cdef void note_event(rtid_observer *observer, int kind, double value) noexcept nogil:
@@ -75,27 +118,24 @@ cdef class Engine(Stateful):
         self.kernels.identifier_visit_state(&self.identifier, visitor)
 
     def update(self, time, tuple groups):
-        """Returns how many events are waiting, or -1, having done nothing, if the groups do not fit."""
-        cdef double stamp = 0 if time is None else time
+        """Returns how many events are waiting, or -1, having done nothing, unless all is plain and fits."""
+        cdef double stamp = 0
         cdef double *at = self.row
-        cdef Py_ssize_t i, j, width
+        cdef Py_ssize_t i, width
         self.check_idle()
-        if time is None and self.identifier.clock.rate == 0:
+        if time is not None:
+            if not is_number(time):
+                return -1
+            stamp = time
+        elif self.identifier.clock.rate == 0:
             return -1
         for i in range(len(self.widths)):
             group, width = groups[i], self.widths[i]
             if group is None or not width:
                 if group is not None or width:
                     return -1
-            elif isinstance(group, (float, int)):
-                if width != 1:
-                    return -1
-                at[0] = group
-            elif len(group) != width:
+            elif not copy_plain(group, width, at):
                 return -1
-            else:
-                for j in range(width):
-                    at[j] = group[j]
             at += width
         self.kernels.identifier_update(&self.identifier, NULL if time is None else &stamp, self.row)
         return self.events.count

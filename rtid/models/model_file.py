@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -55,6 +55,8 @@ class ModelFile(Head):
     log: dict[str, Any] = {}
     summary: dict[str, Any] | None = None  # the family's own lasting part
     rate_found: bool = False  # the timestamps gave the rate, so a reset forgets it
+    # Where the timestamps were dates: the second, from 1970, that they are counted from.
+    time_origin: Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)] | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def continues(self) -> bool:

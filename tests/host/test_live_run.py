@@ -17,6 +17,7 @@ from rtid import limits
 from rtid.streams.backlog import Backlog, Skipped
 from rtid.streams.source import Block
 from rtid_host.plants.text import lines
+from rtid_host.run import intake
 from rtid_host.run.learning import Learning
 from wires import Wire, recorded_rows, swinging, wait_for
 
@@ -135,6 +136,30 @@ def test_ctrl_c_ends_with_every_recorded_row_learned(rtid, tmp_path):
         live = json.loads(run.communicate(timeout=60)[0])
     assert live["stream"]["samples"] == len(recorded_rows(tmp_path / "run.mcap"))
     assert rtid("replay", "run.mcap", "--json")["reproduced"]
+
+
+def test_rows_that_ctrl_c_leaves_unlearned_are_said_and_counted(rtid, monkeypatch):
+    Path("daq.py").write_text(
+        "import threading\nimport numpy as np\nfrom rtid.streams import Block, Layout\n"
+        "class Daq:\n  def close(self): pass\n"
+        "  def open(self): return Layout(('q', 'tau'), rate=1000, live=True)\n"
+        "  def read(self):\n    threading.Event().wait(0.002)\n    return Block(np.ones((10, 2)))\n"
+    )
+    learn = Learning.update_many
+
+    def fall_behind(self, **signals):
+        learn(self, **signals)
+        wait_for(lambda: Path("run.mcap").stat().st_size > 20_000)
+        signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learning, "update_many", fall_behind)
+        patch.setattr(intake, "LAST_ROWS", -1)
+        live = rtid("identify", "python:daq.py:Daq", "--model", "axis", "--record", "run.mcap", "--json")
+    missing = live["stream"]["missing"]
+    assert 0 < missing == len(recorded_rows(Path("run.mcap"))) - live["stream"]["samples"]
+    assert any(f"{missing:,} rows" in warning["message"] for warning in live["warnings"])
+    assert rtid("replay", "run.mcap", "--json")["stream"] == live["stream"]
 
 
 def test_the_example_daq(rtid):
