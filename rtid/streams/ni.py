@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack, suppress
+from time import monotonic
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -15,13 +16,17 @@ from rtid.streams.source import Block, Layout, StreamEvent
 READS_PER_SECOND = 10  # small, frequent reads overflow the device
 BUFFER_SECONDS = 10
 TIMEOUT = 2.0
-OVERRUNS = (-200279, -200361)
+OVERRUNS = (-200279, -200361, -200010)
+FEWEST_LOST = 10  # the clock would interpolate across a shorter gap
 MOST_OVERRUNS_IN_A_ROW = 5
 TERMINALS = {"default": "DEFAULT", "rse": "RSE", "nrse": "NRSE", "diff": "DIFF", "pseudo": "PSEUDO_DIFF"}
 _EXAMPLE = "ni:Dev1/ai0:3?range=10&terminal=rse"
 _KNOWN_ERRORS = {
     -200279: ("overruns again and again", "a lower --rate, or fewer channels"),
     -200361: ("overruns again and again", "a lower --rate, fewer channels, or a USB port without a hub"),
+    -200010: ("overruns again and again", "a lower --rate, fewer channels, or a USB port without a hub"),
+    -88709: ("is gone", "check its cable and its power, and turn off USB power saving"),
+    -201003: ("is gone", "check its cable and its power, and that NI MAX or nilsdev lists it"),
     -200284: ("sent no samples in time", "check its cable and its power"),
     -50405: ("broke off the transfer", "check its cable, and turn off USB power saving"),
     -50103: ("is in use", "close the program that has it, such as a test panel of NI MAX"),
@@ -99,7 +104,9 @@ class NiSource:
         self._timeout = TIMEOUT + self._shape[1] / rate
         self._reader = AnalogMultiChannelReader(task.in_stream)
         self._reader.verify_array_shape = False  # it would ask the device for its channels at each read
+        self._rate = rate
         task.start()
+        self._started, self._rows = monotonic(), 0
         return Layout(channels, dict.fromkeys(channels, "V"), rate, live=True, rate_is_final=True)
 
     def read(self) -> Block:
@@ -118,11 +125,19 @@ class NiSource:
                 raise
             with suppress(self._errors.DaqError):  # stopping may report the same overrun
                 self._task.stop()
-            self._task.start()
-            message = f"{self.name} overran its buffer. An unknown number of samples is lost."
-            return only_event(self._shape[0], StreamEvent("gap", message, count=0))
+            return self._restart()
         self._overruns = 0
+        self._rows += count
         return Block(np.ascontiguousarray(samples[:, :count].T))
+
+    def _restart(self) -> Block:
+        """The driver does not say how much an overrun lost, so this machine's clock does."""
+        self._task.start()
+        now = monotonic()
+        lost = max(round((now - self._started) * self._rate) - self._rows, self._shape[1], FEWEST_LOST)
+        self._started, self._rows = now, 0
+        message = f"{self.name} overran its buffer, and lost about {lost:,} samples."
+        return only_event(self._shape[0], StreamEvent("gap", message, count=lost))
 
     def _explain(self, error: Exception) -> InputError:
         if isinstance(error, self._errors.DaqNotFoundError | self._errors.DaqNotSupportedError):

@@ -14,6 +14,15 @@ from rtid.streams.source import Block, Layout, Source, StreamEvent
 RETRY = 0.1
 
 
+def _numbers(count: int) -> tuple[str, ...]:
+    return tuple(str(at + 1) for at in range(count))
+
+
+def _has_header(layout: Layout) -> bool:
+    """A rig that kept its power may not repeat it."""
+    return layout.channels != _numbers(len(layout.channels))
+
+
 class Reconnecting:
     """Each connection is a fresh source from `make`, so boot text and a cut first line are handled alike."""
 
@@ -30,6 +39,7 @@ class Reconnecting:
     def open(self) -> Layout:
         assert self._source
         self._layout = self._source.open()
+        self._headed = self._layout if _has_header(self._layout) else None
         return self._layout
 
     def read(self) -> Block | None:
@@ -55,17 +65,31 @@ class Reconnecting:
             message = f"{self.name} did not come back in {self._seconds:g} s, so the run ends here."
             return self._event(StreamEvent("disconnected", message))
         self._require_same_channels(self._found.channels)
+        self._require_same_units(self._found)
         message = f"{self.name} is back after {time.monotonic() - self._lost_at:.1f} s."
         return self._event(StreamEvent("reconnected", message))
 
     def _require_same_channels(self, found: tuple[str, ...]) -> None:
-        known = self._layout.channels
-        # A rig that kept its power does not repeat its header.
-        numbers = tuple(str(at + 1) for at in range(len(known)))
-        if len(found) != len(known) or not (found == known or numbers in (found, known)):
+        known = self._headed.channels if self._headed else self._layout.channels
+        if len(found) != len(known) or not (found == known or _numbers(len(known)) in (found, known)):
             raise InputError(
                 f"{self.name} came back with the channels {', '.join(found)} in place of "
                 f"{', '.join(known)}.\nTry: check that the same rig is on this port"
+            )
+
+    def _require_same_units(self, found: Layout) -> None:
+        if not _has_header(found):
+            return
+        known = self._headed = self._headed or found
+        changes = [
+            f"{name} in {found.units.get(name) or 'no unit'} in place of {known.units.get(name) or 'no unit'}"
+            for name in known.channels
+            if found.units.get(name, "") != known.units.get(name, "")
+        ]
+        if changes:
+            raise InputError(
+                f"{self.name} came back with {', and '.join(changes)}.\n"
+                "Try: start a new run after changing the firmware"
             )
 
     def _reopen(self) -> None:

@@ -12,6 +12,7 @@ from nidaqmx._stubs import nidaqmx_pb2 as messages
 from nidaqmx._stubs import nidaqmx_pb2_grpc as service
 from numpy.testing import assert_array_equal
 
+from rtid.streams import ni
 from wires import recorded_rows, swinging
 
 CHOSEN_RATE = 1024.0
@@ -87,8 +88,11 @@ def device():
     server.stop(0).wait()
 
 
-@pytest.mark.parametrize("code", [-200279, -200361])
-def test_an_overrun_is_a_recorded_gap_at_the_rate_that_the_device_chose(rtid, device, tmp_path, code):
+@pytest.mark.parametrize("code", [-200279, -200361, -200010])
+def test_an_overrun_is_a_counted_gap_at_the_rate_that_the_device_chose(
+    rtid, device, monkeypatch, tmp_path, code
+):
+    monkeypatch.setattr(ni, "monotonic", lambda: device.row / CHOSEN_RATE)  # it runs faster than real time
     device.faults[31] = code
     live = rtid(
         "identify", f"{device.spec}?range=2", *AXIS, "--duration", 6, "--record", "run.mcap", "--json"
@@ -97,7 +101,11 @@ def test_an_overrun_is_a_recorded_gap_at_the_rate_that_the_device_chose(rtid, de
     assert (device.channels.physical_channel, device.channels.max_val) == ("Dev1/ai0:1", 2)
     assert device.cleared
     assert (live["stream"]["rate"], live["stream"]["samples"]) == (CHOSEN_RATE, 6144)
-    assert [event["kind"] for event in live["events"]] == ["gap"]
+    assert live["stream"]["missing"] == 777
+    assert [(event["kind"], event["message"].partition("777")[2]) for event in live["events"]] == [
+        ("gap", " samples."),
+        ("gap", " samples are missing, so a new run starts here."),
+    ]
     assert live["parameters"]["inertia"]["value"] == pytest.approx(2, rel=0.005)
     rows = recorded_rows(tmp_path / "run.mcap")
     numbers = np.arange(len(rows))
@@ -105,7 +113,10 @@ def test_an_overrun_is_a_recorded_gap_at_the_rate_that_the_device_chose(rtid, de
     assert rtid("replay", "run.mcap", "--json")["reproduced"]
 
 
-@pytest.mark.parametrize(("code", "cause"), [(-200284, "no samples in time"), (-50405, "broke off")])
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [(-200284, "no samples in time"), (-50405, "broke off"), (-88709, "is gone"), (-201003, "is gone")],
+)
 def test_a_failure_in_mid_run_keeps_the_model(rtid, device, tmp_path, code, cause):
     device.faults[20] = code
     assert cause in rtid("identify", device.spec, *AXIS, "--save", "rig.rtid", status=2)

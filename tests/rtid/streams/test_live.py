@@ -2,9 +2,13 @@
 
 import contextlib
 import errno
+import itertools
 import os
 import random
+import re
+import select
 import socket
+import subprocess
 import threading
 import time
 from types import SimpleNamespace
@@ -16,8 +20,9 @@ from numpy.testing import assert_array_equal
 
 from reading import drain, read_all
 from rtid.errors import InputError
-from rtid.streams import serial_port
+from rtid.streams import port_sharing, reconnecting, serial_port
 from rtid.streams.serial_port import SerialSource
+from rtid.streams.source import Layout
 from rtid.streams.stdin import StdinSource
 
 TABLE = np.random.default_rng(0).normal(size=(5000, 3))
@@ -31,7 +36,8 @@ def port_is_open(monkeypatch):
 
     def connect_and_tell(*args, **kwargs):
         port = connect(*args, **kwargs)
-        opened.set()
+        really_open = port.open
+        port.open = lambda: (really_open(), opened.set())
         return port
 
     monkeypatch.setattr(serial, "serial_for_url", connect_and_tell)
@@ -95,18 +101,110 @@ def test_a_wrong_baud_rate_is_named(rig, monkeypatch, alphabet):
     monkeypatch.setattr(serial_port, "_GARBAGE_PATIENCE", 0.4)
     rng = random.Random(0)
     rig.send((bytes(rng.choices(alphabet, k=50)) for _ in range(1000)), pause=0.02)
-    with pytest.raises(InputError, match=r"(?s)9600 baud.*--baud"):
+    with pytest.raises(InputError, match=r"(?s)9600 baud.*--baud.*250000, 500000.*1000000"):
         SerialSource(rig.port, baud=9600).open()
 
 
 def test_a_silent_port(rig):
-    with pytest.raises(InputError, match="sent nothing"):
+    with pytest.raises(InputError, match=r"(?s)sent nothing.*--dtr off"):
         SerialSource(rig.port, patience=0.1).open()
 
 
 def test_a_busy_port(rig):
     with serial.Serial(rig.port, exclusive=True), pytest.raises(InputError, match="is busy"):
         SerialSource(rig.port).open()
+
+
+def test_a_port_that_another_program_reads_is_refused(rig):
+    with open(rig.port, "rb", opener=no_terminal) as port, subprocess.Popen(["cat"], stdin=port) as other:
+        try:
+            with pytest.raises(InputError, match=rf"is busy: cat \(process {other.pid}\)"):
+                SerialSource(rig.port).open()
+        finally:
+            other.kill()
+
+
+def test_a_program_that_only_writes_to_the_port_may_stay(rig):
+    with open(rig.port, "wb", opener=no_terminal) as port:
+        writer = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=port)
+    with writer:
+        assert port_sharing.other_reader(rig.port) is None
+
+
+def no_terminal(path, flags):
+    return os.open(path, flags | os.O_NOCTTY)
+
+
+@pytest.mark.parametrize("in_pyserial", [False, True])
+def test_bytes_that_an_unseen_reader_takes_give_a_warning(rig, monkeypatch, in_pyserial):
+    read, calls = serial.Serial.read, itertools.count()
+
+    def robbed(port, size):
+        if next(calls) != 1:
+            return read(port, size)
+        os.read(port.fileno(), 100)
+        if in_pyserial:
+            raise serial.SerialException("device reports readiness to read but returned no data")
+        return b""
+
+    monkeypatch.setattr(serial.Serial, "read", robbed)
+    rig.send([TEXT[:30_000]])
+    with contextlib.closing(SerialSource(rig.port)) as source:
+        source.open()
+        (warning,) = (event for event in source.read().events if event.kind == "warning")
+    assert "Another program is reading" in warning.message
+
+
+def test_later_programs_are_kept_out_until_the_port_is_closed(rig, monkeypatch):
+    import fcntl
+
+    def is_locked():
+        return any(fcntl.ioctl(watcher, 0x80045440, bytes(4)))  # TIOCGEXCL, since root may open it anyway
+
+    monkeypatch.setattr(port_sharing, "PSEUDO_TERMINAL", re.compile("none"))  # as if it were an adapter
+    monkeypatch.setattr(port_sharing, "other_reader", lambda port: None)
+    rig.send([TEXT[:30_000]])
+    with open(rig.port, "wb", opener=no_terminal) as watcher:
+        with contextlib.closing(SerialSource(rig.port)) as source:
+            source.open()
+            assert is_locked()
+        assert not is_locked()
+
+
+def test_windows_is_asked_for_a_large_buffer(rig, monkeypatch):
+    """A stand-in for the method that pyserial has only there."""
+    asked = []
+
+    def set_buffer_size(port, rx_size=4096, tx_size=None):
+        asked.append((port.is_open, rx_size))
+
+    monkeypatch.setattr(serial.Serial, "set_buffer_size", set_buffer_size, raising=False)
+    with pytest.raises(InputError, match="sent nothing"):
+        SerialSource(rig.port, patience=0).open()
+    assert asked == [(True, 1 << 20)]
+
+
+class Plugged:
+    name = "port"
+
+    def __init__(self, layout):
+        self.open, self.read, self.close = lambda: layout, lambda: None, lambda: None
+
+
+@pytest.mark.parametrize(
+    ("later", "cause"),
+    [
+        ([Layout(("q", "tau"), {"q": "rad"})], "q in rad in place of deg"),
+        ([Layout(("1", "2")), Layout(("q", "tau"))], "q in no unit in place of deg"),
+        ([Layout(("q", "tau"), {"q": "deg"}), Layout(("tau", "q"))], "the channels tau, q"),
+    ],
+)
+def test_a_replug_with_other_units_stops_the_run(monkeypatch, later, cause):
+    monkeypatch.setattr(reconnecting, "RETRY", 0.001)
+    layouts = iter([Layout(("q", "tau"), {"q": "deg"}), *later])
+    with pytest.raises(InputError, match=f"came back with {cause}"):
+        read_all(reconnecting.Reconnecting(lambda: Plugged(next(layouts)), 1))
+    assert not list(layouts)
 
 
 def test_a_missing_port_lists_the_others(tmp_path, monkeypatch):
@@ -124,16 +222,24 @@ def test_a_forbidden_port(monkeypatch):
         SerialSource("rig").open()
 
 
-def test_a_pyserial_url(port_is_open):
+def test_a_socket_keeps_what_its_server_sends_at_once(monkeypatch):
+    connect = socket.create_connection
+
+    def connect_slowly(*args, **kwargs):
+        client = connect(*args, **kwargs)
+        select.select([client], [], [], 10)
+        return client
+
+    monkeypatch.setattr(socket, "create_connection", connect_slowly)
     with socket.create_server(("127.0.0.1", 0)) as server:
 
         def serve():
             with server.accept()[0] as client:
-                port_is_open.wait(10)
                 client.sendall(TEXT)
 
         threading.Thread(target=serve, daemon=True).start()
         reading = read_all(SerialSource(f"socket://127.0.0.1:{server.getsockname()[1]}"))
+    assert reading.layout.channels == ("t", "q", "tau")
     assert_array_equal(reading.samples, TABLE)
 
 
