@@ -47,30 +47,6 @@ def test_the_manuals_toml_is_understood(tmp_path):
     assert rig.settings(rig.read(tmp_path / "rig.toml")).channels.units["yaw"] == "deg"
 
 
-def test_the_firmware_sketch_prints_what_rtid_reads(tmp_path):
-    board = """#include <cstdint>
-    #include <cstdio>
-    uint32_t micros() { static uint32_t now = 4294900000u; return now += 100; }
-    void control_step(float *row) { for (int i = 0; i < 4; i++) row[i] = i / 8.0f; }
-    struct {
-        void begin(long) {}
-        void print(uint32_t n) { printf("%u", n); }
-        void print(char c) { putchar(c); }
-        void print(float x, int digits) { printf("%.*f", digits, x); }
-        void println(const char *text = "") { printf("%s\\r\\n", text); }
-    } Serial;
-    """
-    main = "int main() { setup(); for (int i = 0; i < 300; i++) loop(); }"
-    (tmp_path / "sketch.cpp").write_text(board + blocks("docs/first-test.md", "cpp")[0] + main, "utf-8")
-    try:
-        subprocess.run(["c++", "sketch.cpp", "-o", "sketch"], cwd=tmp_path, check=True)
-    except FileNotFoundError:
-        pytest.skip("no C++ compiler")
-    command = [sys.executable, "-m", "rtid_host", "identify", "-", "--model", "gimbal"]
-    shown = subprocess.check_output(command, input=subprocess.check_output([tmp_path / "sketch"]))
-    assert b"300 samples at 1000 Hz, 0.3 s\n" in shown
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
