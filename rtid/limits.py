@@ -23,6 +23,11 @@ GIMBAL_RUNS = 1_000_000  # in one simulated set
 BACKLOG_BYTES = 64 << 20  # of live samples that wait for the learner
 BACKLOG_SECONDS = 10.0
 
+DBC_BYTES = 16 << 20
+DBC_SIGNALS = 30_000
+CAN_CHANNELS = 4096  # each frame is a row of them all
+CAN_PIECE_BYTES = 16 << 20  # of one container or object of a BLF file, unpacked
+
 MODEL_BYTES = 128 << 20  # of a model in memory
 MODEL_FILE_BYTES = 256 << 20
 MODEL_FILE_VALUES = 10_000_000

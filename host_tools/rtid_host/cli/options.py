@@ -17,7 +17,7 @@ from rtid_host.view.text import say
 NOT_GOOD = 3  # the exit status of --strict
 SOURCE_HELP = (
     "A data file or a recording, - for standard input, a serial port (/dev/ttyUSB0, COM3, a pyserial URL), "
-    "ni:Dev1/ai0:3 or python:FILE.py:CLASS."
+    "udp://HOST:PORT, can:INTERFACE/CHANNEL, ni:Dev1/ai0:3 or python:FILE.py:CLASS."
 )
 
 
@@ -51,7 +51,7 @@ RunFlags = Annotated[rig.Layer, FromTable(["model", *_ONLINE, *SOURCE_OPTIONS, "
 TrainingFlags = Annotated[rig.Layer, FromTable(["model", *rig.MODEL_FLAGS, *SOURCE_OPTIONS])]
 SourceFlags = Annotated[rig.Layer, FromTable(SOURCE_OPTIONS)]
 # Of the commands that read every channel, and need only the clock.
-ClockFlags = Annotated[rig.Layer, FromTable(["time", "rate", "unit", "samples", "baud"])]
+ClockFlags = Annotated[rig.Layer, FromTable(["time", "rate", "unit", "samples", "baud", "dtr", "rts", "dbc"])]
 
 
 def _parameter(name: str) -> inspect.Parameter:

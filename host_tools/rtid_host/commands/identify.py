@@ -45,7 +45,7 @@ def identify(
         require_writable("--record", record, [*specs, *([resume] if resume else [])])
         recorder = _recorder(record, flags, learner, force)
     stream, rate = settings.stream, settings.channels.rate or (resumed.settings.rate if resumed else None)
-    sources = [open_source(spec, baud=stream.baud, rate=rate, reconnect=stream.reconnect) for spec in specs]
+    sources = [open_source(spec, stream, rate=rate) for spec in specs]
     return Run(learner, settings, stop, audience, save=save, record=recorder).over(sources)
 
 

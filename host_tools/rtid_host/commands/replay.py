@@ -28,7 +28,7 @@ from rtid_host.run.stopping import Stop
 
 PACED_PIECE = 0.04  # seconds on the wall clock
 _OF_THE_LEARNER = [flag for flag, each in rig.MODEL_FLAGS.items() if each.keyword in models.LEARNER_OPTIONS]
-_WITHOUT_EFFECT = ("baud", "reconnect")
+_WITHOUT_EFFECT = ("baud", "dtr", "rts", "dbc", "reconnect")
 
 
 def replay(

@@ -9,8 +9,6 @@ import msgspec
 from rtid import InputError, models
 from rtid.identifier import model_of
 from rtid.results import Verdict
-from rtid.streams.ni import NiSource
-from rtid.streams.serial_port import SerialSource
 from rtid_host.commands.replay import flags_for_training
 from rtid_host.config import rig
 from rtid_host.config.settings import RunSettings
@@ -18,7 +16,7 @@ from rtid_host.run.feed import feed, opened
 from rtid_host.run.learning import Learning
 from rtid_host.run.outputs import require_writable
 from rtid_host.run.stopping import Interrupted, Stop, stop_on_signals
-from rtid_host.sources import open_source
+from rtid_host.sources import is_live, open_source
 from rtid_host.train.plan import Corpus, Plan, train_on
 from rtid_host.train.recorded_calls import RecordedCalls
 from rtid_host.view.looking_back import look_back
@@ -55,8 +53,8 @@ def _read(specs: Sequence[str], run: RunSettings, stop: Stop) -> Corpus:
     # It only finds the channels, as it would for `identify`.
     learning = Learning(replace(run, options={}), model=family.cheapest(asked) if family else asked)
     calls = RecordedCalls()
-    for source in [open_source(spec, rate=run.channels.rate) for spec in specs]:
-        if isinstance(source, SerialSource | NiSource):
+    for source in [open_source(spec, run.stream, rate=run.channels.rate) for spec in specs]:
+        if is_live(source):
             raise InputError(
                 f"{source.name} is live, and training needs stored samples.\n"
                 "Try: rtid identify with --record run.mcap, then rtid train run.mcap"

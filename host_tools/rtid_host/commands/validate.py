@@ -35,7 +35,7 @@ def validate(
     if predictions:
         require_writable("--predictions", predictions, [model_file, spec])
     rate = run.channels.rate or model.settings.rate
-    source = open_source(spec, baud=run.stream.baud, rate=rate, reconnect=run.stream.reconnect)
+    source = open_source(spec, run.stream, rate=rate)
     with opened(source, stop) as layout, ExitStack() as files:
         selection = select_again(source.name, layout, run.channels, model)
         validator = Validator(

@@ -3,6 +3,7 @@
 A layer is a dict by flag name. It holds only what was given, checked against the tables of options.
 """
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,8 @@ def read(path: Path) -> Layer:
         raise InputError(f"{path}: {error}") from None
     if models.is_file(found.get("model", "")):
         found["model"] = str(path.parent / Path(found["model"]).expanduser())
+    if "dbc" in found:
+        found["dbc"] = str(path.parent / os.path.expanduser(found["dbc"]))
     return found
 
 
@@ -97,11 +100,14 @@ def settings(flags: Layer) -> RunSettings:
             flags.get("unit", {}),
         ),
         StreamSettings(
-            flags.get("baud", StreamSettings.baud),
-            start,
-            stop,
-            flags.get("duration"),
-            flags.get("reconnect", StreamSettings.reconnect),
+            baud=flags.get("baud", StreamSettings.baud),
+            dtr=flags["dtr"] == "on" if "dtr" in flags else None,
+            rts=flags["rts"] == "on" if "rts" in flags else None,
+            dbc=flags.get("dbc"),
+            reconnect=flags.get("reconnect", StreamSettings.reconnect),
+            start=start,
+            stop=stop,
+            duration=flags.get("duration"),
         ),
         flags.get("until"),
     )

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from rtid.errors import InputError
+from rtid_host.sources.link import Link
 
 
 def require_positive(flag: str, value: float | None, example: str) -> None:
@@ -32,14 +33,13 @@ class ChannelSettings:
 
 
 @dataclass(frozen=True)
-class StreamSettings:
+class StreamSettings(Link):
     """How to open each source, and which of its rows to use."""
 
-    baud: int = 115200
     start: int = 0
     stop: int | None = None
     duration: float | None = None
-    reconnect: float = 10.0  # seconds to wait for a port that has gone
+    reconnect: float = 10.0
 
     def __post_init__(self) -> None:
         if self.start < 0 or (self.stop is not None and self.stop <= self.start):

@@ -1,6 +1,6 @@
 """The table of options that choose a source's channels and rows. A model's own are rtid.models.options."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -10,6 +10,7 @@ from rtid.option_table import FINITE, About, options_of
 
 AboveZero = Annotated[float, Meta(gt=0, le=FINITE)]
 Channels = tuple[Name, ...] | None
+LineLevel = Literal["on", "off"] | None
 
 
 def _row_range(value: Any) -> list[int | None]:
@@ -19,6 +20,10 @@ def _row_range(value: Any) -> list[int | None]:
 
 def _percent(value: Any) -> Any:
     return value.removesuffix("%") if isinstance(value, str) else value
+
+
+def _level(value: Any) -> Any:
+    return ("on" if value else "off") if isinstance(value, bool) else value
 
 
 class SourceOptions(msgspec.Struct):
@@ -54,6 +59,16 @@ class SourceOptions(msgspec.Struct):
     ] = None
     baud: Annotated[
         Annotated[int, Meta(gt=0)] | None, About("baud", "N", "The serial port's speed. [115200]", "115200")
+    ] = None
+    dtr: Annotated[
+        LineLevel,
+        About("dtr", "on|off", "The port's DTR line, which resets some boards. [on]", "off", prepare=_level),
+    ] = None
+    rts: Annotated[LineLevel, About("rts", "on|off", "The port's RTS line. [on]", "off", prepare=_level)] = (
+        None
+    )
+    dbc: Annotated[
+        str | None, About("dbc", "FILE", "Names the signals of a CAN bus or log.", "drive.dbc")
     ] = None
     reconnect: Annotated[
         Annotated[float, Meta(ge=0, le=FINITE)] | None,

@@ -70,7 +70,7 @@ def _select(subject: Subject, source: str, layout: Layout, run: RunSettings) -> 
 
 
 def read(subject: Subject, spec: str, run: RunSettings, stop: Stop) -> Script:
-    source, writer = open_source(spec, baud=run.stream.baud), ScriptWriter(subject)
+    source, writer = open_source(spec, replace(run.stream, reconnect=0)), ScriptWriter(subject)
     with opened(source, stop) as layout:
         feed(source, _select(subject, source.name, layout, run), run.stream, writer, stop, lambda: None)
     if stop.is_set():

@@ -1,6 +1,7 @@
 """Opens a source for all of its channels, with no model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from rtid.streams.playback import Playback
@@ -16,7 +17,7 @@ Advance = Callable[[int, int | None], None]  # takes the rows so far, and those 
 def source_and_settings(spec: str, flags: rig.Layer) -> tuple[Source, RunSettings]:
     """A recording's own flags say which channel is its clock, and in what units the others are."""
     run = rig.settings(flags)
-    source = open_source(spec, baud=run.stream.baud, rate=run.channels.rate)
+    source = open_source(spec, replace(run.stream, reconnect=0), rate=run.channels.rate)
     if isinstance(source, RecordingFile) and (setup := Playback(Path(spec).expanduser()).setup):
         stored = {
             key: value for key, value in setup.flags.items() if key in ("time", "rate", "unit", "scale")

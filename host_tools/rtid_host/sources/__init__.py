@@ -9,48 +9,64 @@ from pathlib import Path
 
 from rtid.errors import InputError
 from rtid.streams.ni import NiSource
+from rtid.streams.port_sharing import PSEUDO_TERMINAL
 from rtid.streams.quoting import printable
 from rtid.streams.reconnecting import Reconnecting
 from rtid.streams.serial_port import SerialSource, existing_ports
 from rtid.streams.source import Source
 from rtid.streams.stdin import StdinSource
+from rtid.streams.udp import UdpSource
+from rtid_host.sources.can.bus import CanBus
+from rtid_host.sources.can.log import as_can_log
 from rtid_host.sources.files import open_file
 from rtid_host.sources.files.delimited import DelimitedFile
+from rtid_host.sources.link import Link
 from rtid_host.sources.python_source import PythonSource
 
 _PORT_NAME = re.compile(r"(?:\\\\\.\\)?COM\d+|[a-z][a-z0-9]+://.*", re.IGNORECASE)
-_PSEUDO_TERMINAL = re.compile(r"/dev/(?:pts/|ttys)\d+")
+_NO_OPTIONS = Link()
 
 
-def open_source(
-    spec: str, *, baud: int = 115200, rate: float | None = None, reconnect: float = 0.0
-) -> Source:
-    """The source that `spec` names: a file, "-", a serial port or a DAQ. The caller opens it.
+def open_source(spec: str, link: Link = _NO_OPTIONS, *, rate: float | None = None) -> Source:
+    """The source that `spec` names: a file, "-", a port, a CAN bus or a DAQ. The caller opens it.
 
-    A DAQ is asked for `rate`. A port that goes away is awaited for `reconnect` seconds.
+    A DAQ is asked for `rate`.
     """
     if spec.startswith("ni:"):
         return NiSource(spec, rate)
     if spec.startswith("python:"):
         return PythonSource(spec)
-    source = _port_or_file(spec, baud)
+    if spec.lower().startswith("udp:"):
+        return UdpSource(spec)
+    if spec.startswith("can:"):
+        return CanBus(spec, link.dbc)
+    source = _port_or_file(spec, link)
     # A pseudo-terminal never comes back, and its name passes to the next program that asks for one.
-    if reconnect and isinstance(source, SerialSource) and not _PSEUDO_TERMINAL.fullmatch(spec):
-        return Reconnecting(partial(SerialSource, os.path.expanduser(spec), baud=baud), reconnect)
+    if link.reconnect and isinstance(source, SerialSource) and not PSEUDO_TERMINAL.fullmatch(spec):
+        return Reconnecting(partial(_port, os.path.expanduser(spec), link), link.reconnect)
     return source
 
 
-def _port_or_file(spec: str, baud: int) -> Source:
+def is_live(source: Source) -> bool:
+    """Whether it is a device, which can be told without opening it."""
+    return isinstance(source, SerialSource | Reconnecting | UdpSource | CanBus | NiSource)
+
+
+def _port(name: str, link: Link) -> Source:
+    return SerialSource(name, baud=link.baud, dtr=link.dtr, rts=link.rts)
+
+
+def _port_or_file(spec: str, link: Link) -> Source:
     if spec in ("-", "/dev/stdin"):
         return StdinSource()
     if _PORT_NAME.fullmatch(spec):
-        return SerialSource(spec, baud=baud)
+        return _port(spec, link)
     path = Path(os.path.expanduser(spec))
     try:
         mode = path.stat().st_mode
     except (FileNotFoundError, NotADirectoryError, ValueError):
         if spec.startswith("/dev/") and not spec.startswith("/dev/shm/"):
-            return SerialSource(spec, baud=baud)
+            return _port(spec, link)
         raise _missing(path) from None
     except OSError as error:
         raise InputError(
@@ -58,12 +74,14 @@ def _port_or_file(spec: str, baud: int) -> Source:
             "Try: check the name and its folder's permissions"
         ) from error
     if stat.S_ISCHR(mode):
-        return SerialSource(str(path), baud=baud)
+        return _port(str(path), link)
     if stat.S_ISDIR(mode):
         raise InputError(
             f"{printable(str(path))} is a folder.\n"
             f"Try: name the files in it, as in {printable(str(path / '*.csv'))}"
         )
+    if stat.S_ISREG(mode) and (log := as_can_log(path, link.dbc)):
+        return log
     # A named pipe can be read only once, so its first bytes cannot choose a reader.
     return open_file(path) if stat.S_ISREG(mode) else DelimitedFile(path)
 
