@@ -379,3 +379,14 @@ def test_a_run_on_one_message_is_recorded_and_replayed(drive, rtid):
     assert live["parameters"]["inertia"]["value"] == pytest.approx(2, rel=0.01)
     Path("drive.dbc").unlink()
     assert rtid("replay", "run.mcap", "--json")["reproduced"]
+
+
+def test_a_run_on_two_messages_at_their_own_rates_is_recorded_and_replayed(drive, rtid):
+    frames = [motion(t, angle, 0) for t, angle, _ in rows_at(np.arange(1100))]
+    frames += [load(t, torque) for t, _, torque in rows_at(0.3 + 2.5 * np.arange(440))]
+    drive.first = sorted(frames, key=lambda each: each.timestamp)
+    flags = ["--model", "axis", "--position", "Angle", "--input", "Force", "--duration", 4]
+    live = rtid("identify", "can:virtual/rig", "--dbc", "drive.dbc", *flags, "--record", "run.mcap", "--json")
+    assert live["stream"]["rejected"] == 0
+    assert live["parameters"]["inertia"]["value"] == pytest.approx(2, rel=0.02)
+    assert rtid("replay", "run.mcap", "--json")["reproduced"]
