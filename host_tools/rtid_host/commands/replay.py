@@ -30,7 +30,7 @@ from rtid_host.sources.files.recording import is_recording
 EVERY_UNIT = 4  # the arithmetic since which every known unit is converted
 PACED_PIECE = 0.04  # seconds on the wall clock
 _OF_THE_LEARNER = [flag for flag, each in rig.MODEL_FLAGS.items() if each.keyword in models.LEARNER_OPTIONS]
-_WITHOUT_EFFECT = ("baud", "reconnect")
+_WITHOUT_EFFECT = ("baud", "dtr", "rts", "dbc", "reconnect")
 
 
 def replay(
