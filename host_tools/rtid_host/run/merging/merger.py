@@ -199,7 +199,7 @@ class Merger:
         return self._counted(np.column_stack(columns), rests, base.name)
 
     def _ticks(self, base: Track, end: int) -> tuple[Doubles, Doubles, Doubles]:
-        """The base's next times and values, and the times at which it moves again after a rest."""
+        """The base's next times and values, and the times at which a run starts after a rest."""
         after = np.arange(self._sent, end)
         if self._copying or not base.on_change or np.isnan(self._tick):
             return base.times[after], base.values[after], np.empty(0)
@@ -208,11 +208,12 @@ class Merger:
         spans = base.times[after] - base.times[before]
         periods = np.maximum(np.round(np.minimum(spans / self._tick, LONGEST_FILL + 1)), 1).astype(int)
         rests = periods > LONGEST_FILL
-        periods[rests] = 1
         of = np.repeat(np.arange(len(after)), periods)
-        short = (np.cumsum(periods)[of] - 1 - np.arange(len(of))) / periods[of]  # of the way to its sample
-        times = base.times[after[of]] - short * spans[of]
-        return times, base.between(after[of], before[of], short), base.times[after[rests]]
+        early = np.cumsum(periods)[of] - 1 - np.arange(len(of))  # periods before its sample
+        # A new run starts with the end of the rest, so that a step from it is seen.
+        share = np.where(rests[of], np.minimum(early, 1), early / periods[of])
+        times = base.times[after[of]] - np.where(rests[of], early * self._tick, share * spans[of])
+        return times, base.between(after[of], before[of], share), times[rests[of] & (early == LONGEST_FILL)]
 
     def _counted(self, rows: Doubles, rests: Doubles, base: str) -> Block:
         empty = np.isnan(rows[:, 1:])

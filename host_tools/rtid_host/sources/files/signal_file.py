@@ -19,7 +19,7 @@ from rtid.streams.quoting import printable
 from rtid.streams.source import Block, Layout, Logging, StreamEvent
 from rtid.streams.text.header import with_device_time
 from rtid_host import units
-from rtid_host.clock_names import likely_clock
+from rtid_host.clock_names import last_part, likely_clock
 from rtid_host.sources.files.delimited import open_binary
 from rtid_host.sources.groups import Group, Piece
 from rtid_host.sources.interleaving import Stream, in_runs, interleaved, within
@@ -120,7 +120,9 @@ class SignalFile(ABC):
             streams.append(within(stream, spans, group.on_change) if spans else stream)
         signals = tuple(name for group in groups for name in chosen[group])
         stated = {name: unit for group in groups for name, unit in group.units.items() if name in signals}
-        time = clock if clock and clock not in signals else with_device_time(list(signals))[0]
+        shared = {last_part(name or "") for name in clocks.values()}  # such as Timestamp, of a long table
+        time = clock or (shared.pop() if len(shared) == 1 and likely_clock([*shared], {}) else "")
+        time = time if time and time not in signals else with_device_time(list(signals))[0]
         if any(name is None or name in group.units for group, name in clocks.items()):
             stated[time] = "s"
         notes = [f"Only the {len(spans)} tests that {self.name} marks are used."] * bool(spans)
