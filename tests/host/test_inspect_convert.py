@@ -49,6 +49,23 @@ def test_the_suggestion_identifies_the_rig(rtid, run_csv, clock):
     assert values[0] == pytest.approx(values[1], rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("header", "flags"),
+    [
+        ("motor_angle,load_angle,torque,torque_cmd", "axis --position motor_angle --input torque"),
+        ("q1,q2,tau_cmd,tau_meas", "axis --input tau_cmd"),
+        ("left_pos,right_pos,right_volts,left_volts", "axis --position left_pos --input left_volts"),
+        ("pan,tilt,tilt_iq,pan_iq", "gimbal --position pan,tilt --input pan_iq,tilt_iq"),
+        ("current angle,target angle,pwm,x", "axis --position 'current angle' --input pwm"),
+    ],
+)
+def test_a_gimbal_is_suggested_only_where_the_names_pair_up(rtid, header, flags):
+    Path("run.csv").write_text(
+        f"t,{header}\n" + "".join(f"{k / 100}{f',{k % 3 - 1}' * 4}\n" for k in range(50))
+    )
+    assert rtid("inspect", "run.csv", "--json")["suggestion"] == f"rtid identify run.csv --model {flags}"
+
+
 @pytest.mark.parametrize(("baud", "limited"), [(115200, True), (230400, False), (9600, False)])
 def test_the_baud_rate_as_the_limit(rtid, baud, limited):
     Path("run.txt").write_text(
