@@ -76,9 +76,10 @@ RTID_API void rtid_labels_read(const rtid_labels *labels, const rtid_powers *pow
         if (at == end) return;
         int index = labels_find(labels, &at, end, expected);
         if (index < 0) {
-            line->garbled |= line->found && *at >= '0' && *at <= '9';
+            int bare_number = *at >= '0' && *at <= '9'; /* a label such as 5V starts alike */
+            for (; at < end && !labels_separates(*at); at++) bare_number &= *at != ':' && *at != '=';
+            line->garbled |= line->found && bare_number;
             line->strays++;
-            at = labels_skip_word(at, end);
             /* The value of a label that is no channel may stand apart from it. */
             if (at[-1] == ':' || at[-1] == '=') {
                 const uint8_t *value = labels_skip_blanks(at, end);

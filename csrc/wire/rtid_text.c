@@ -4,7 +4,6 @@
 #define TEXT_HEX_NEVER 255      /* marks a column that has held a sign or a fraction */
 #define TEXT_COLUMNS_PER_BYTE 8 /* a line with under one byte per this many columns is no row */
 #define TEXT_SPAN_RADIX 65536.0 /* above RTID_TEXT_MAX_LINE: packs an offset and a length in a cell */
-#define TEXT_SHORTEST_STAMP 8   /* bytes, as in 12:00:01 */
 #define TEXT_COUNT_BLOCK 240    /* the largest multiple of 16 whose count fits a byte */
 
 typedef struct {
@@ -111,6 +110,7 @@ static double read_field(rtid_text *text, const uint8_t *bytes, int column, int 
     if (kind == RTID_COLUMN_IGNORED) return rtid_not_a_number();
     if (empty || is_placeholder(field)) {
         line->placeholders += !empty;
+        empty = empty || (text->options & RTID_TEXT_NAN_IS_EMPTY && (*field.first | 0x20) == 'n');
         if (line->first_missing < 0 && !(empty && kind == RTID_COLUMN_SPARSE)) line->first_missing = column;
         return rtid_not_a_number();
     }
@@ -183,21 +183,19 @@ static void note_fault(const rtid_text *text, rtid_text_report *report, int kind
         report->damaged++;
 }
 
-static void parse_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length, double *rows,
-                       rtid_text_report *report) {
+static int parse_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length, double *rows,
+                      rtid_text_report *report) {
     double *row = rows + report->rows * (size_t)text->cells;
     tally line = read_fields(text, bytes, bytes + offset, bytes + offset + length, row);
-    if (!line.filled) return;
+    if (!line.filled) return 0;
 
     int values = line.numbers + line.spans + line.placeholders;
     int fits = line.fields >= text->required_columns && line.filled <= text->columns;
     int is_comment = bytes[offset] == '#' && line.first_word == 0;
     int is_text = line.starts_with_word ? !fits || line.words >= values : !fits && line.words > values;
     if (is_comment || is_text || (!values && (!fits || text->kinds[0] == RTID_COLUMN_IGNORED)) ||
-        length < (size_t)(text->columns / TEXT_COLUMNS_PER_BYTE)) {
-        note_fault(text, report, RTID_FAULT_TEXT, 0, offset, length);
-        return;
-    }
+        length < (size_t)(text->columns / TEXT_COLUMNS_PER_BYTE))
+        return RTID_PAUSE_TEXT;
 
     if (!fits)
         note_fault(text, report, RTID_FAULT_WIDTH, line.filled, offset, length);
@@ -209,6 +207,7 @@ static void parse_line(rtid_text *text, const uint8_t *bytes, size_t offset, siz
     if (!fits || line.starts_with_word || (line.words && text->options & RTID_TEXT_NOISY))
         for (int cell = 0; cell < text->cells; cell++) row[cell] = rtid_not_a_number();
     report->rows++;
+    return 0;
 }
 
 static void start_labelled_row(rtid_text *text) {
@@ -229,13 +228,27 @@ static void end_labelled_row(rtid_text *text, int fault, size_t offset, size_t l
     start_labelled_row(text);
 }
 
+static void gather(rtid_text *text, const rtid_labelled_line *line) {
+    double *values = text->gathered + text->cells - text->labels.count;
+    for (int i = 0; i < line->found && !line->garbled; i++) values[line->index[i]] = line->value[i];
+}
+
+static void take_point(rtid_text *text, const rtid_labelled_line *line, size_t offset, size_t length,
+                       double *rows, rtid_text_report *report) {
+    gather(text, line);
+    text->gathered[0] = line->time;
+    if (line->garbled || line->value[0] != line->value[0])
+        note_fault(text, report, RTID_FAULT_MISSING, 1 + line->index[0], offset, length);
+    end_labelled_row(text, RTID_FAULT_MISSING, offset, length, rows, report);
+}
+
 /* Where a row takes several lines, the labels' order tells where it ends, also after a lost line. */
-static void parse_labelled_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length,
-                                double *rows, rtid_text_report *report) {
+static int parse_labelled_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length,
+                               double *rows, rtid_text_report *report) {
     rtid_labelled_line line;
     rtid_labels_read(&text->labels, &text->powers, bytes + offset, bytes + offset + length, text->next_label,
                      &line);
-    if (!line.found && !line.strays) return;
+    if (!line.found && !line.strays) return 0;
     int timed = text->cells - text->labels.count, spread = text->options & RTID_TEXT_SPREAD;
     int first = RTID_LABELS_MAX, last = -1, needed = 0;
     for (int i = 0; i < line.found; i++) {
@@ -244,70 +257,46 @@ static void parse_labelled_line(rtid_text *text, const uint8_t *bytes, size_t of
         if (line.index[i] > last) last = line.index[i];
         needed++;
     }
-    int is_row = spread ? line.opens
-                        : needed && (timed + needed == text->required_columns || line.strays <= line.found);
-    if (!is_row || (text->options & RTID_TEXT_TELEPLOT && bytes[offset] != '>')) {
-        note_fault(text, report, RTID_FAULT_TEXT, 0, offset, length);
-        return;
+    int is_row = spread || !needed ? line.opens : needed == text->needed_labels || line.strays <= line.found;
+    if (!is_row || (text->options & RTID_TEXT_TELEPLOT && bytes[offset] != '>')) return RTID_PAUSE_TEXT;
+    int pause = line.strays ? RTID_PAUSE_STRAYS : 0;
+    if (text->options & RTID_TEXT_POINTS) {
+        take_point(text, &line, offset, length, rows, report);
+        return pause;
     }
 
-    if (first < text->next_label) end_labelled_row(text, RTID_FAULT_UNFINISHED, offset, length, rows, report);
-    for (int i = 0; i < line.found && !line.garbled; i++)
-        text->gathered[timed + line.index[i]] = line.value[i];
-    if (timed && needed && !text->next_label) text->gathered[0] = line.time;
-    if (needed) text->next_label = last + 1;
-    if (!spread || timed + text->next_label == text->required_columns)
-        end_labelled_row(text, RTID_FAULT_MISSING, offset, length, rows, report);
+    double apart = timed && needed && text->next_label ? line.time - text->gathered[0] : 0;
+    if (first < text->next_label || apart > text->row_span || -apart > text->row_span)
+        end_labelled_row(text, RTID_FAULT_UNFINISHED, offset, length, rows, report);
+    gather(text, &line);
+    if (!needed) return pause; /* slower signals join the row that ends next */
+    if (timed && !text->next_label) text->gathered[0] = line.time;
+    text->next_label = last + 1;
+    int whole = timed + text->next_label == text->required_columns && !(text->options & RTID_TEXT_OPEN_ENDED);
+    if (!spread || whole) end_labelled_row(text, RTID_FAULT_MISSING, offset, length, rows, report);
+    return pause;
 }
 
-/* The length of a terminal's own timestamp, as in "12:00:01.123 -> " or "[12:00:01.123] ". */
-static size_t terminal_stamp(const uint8_t *line, size_t length) {
-    size_t first = length && line[0] == '[', at = first;
-    while (at < length && ((line[at] >= '-' && line[at] <= ':') || line[at] == ' ' || line[at] == 'T')) at++;
-    if (at - first < TEXT_SHORTEST_STAMP || at == length || (line[at] != ']' && line[at] != '>')) return 0;
-    return at + 1 + (at + 1 < length && line[at + 1] == ' ');
-}
-
-static int is_wrapped(const rtid_text *text, const uint8_t *line, size_t length) {
-    if (length <= text->opening_size || (text->closing && line[length - 1] != text->closing)) return 0;
-    for (size_t i = 0; i < text->opening_size; i++)
-        if (line[i] != text->opening[i]) return 0;
-    return 1;
-}
-
-static void take_line(rtid_text *text, const uint8_t *bytes, size_t offset, size_t length, double *rows,
-                      rtid_text_report *report) {
-    if (text->options & RTID_TEXT_STAMPED) {
-        size_t stamp = terminal_stamp(bytes + offset, length);
-        offset += stamp, length -= stamp;
+RTID_API int rtid_text_columns(rtid_text *text, const uint8_t *kinds, int columns) {
+    int cells = 0;
+    if (columns > RTID_TEXT_MAX_COLUMNS || text->labels.count) return -1;
+    for (int column = 0; column < columns; column++) cells += kinds[column] != RTID_COLUMN_IGNORED;
+    if (!cells) return -1;
+    text->required_columns = 0;
+    for (int column = 0; column < columns; column++) {
+        text->kinds[column] = kinds[column];
+        text->hex_evidence[column] = 0;
+        int optional = kinds[column] == RTID_COLUMN_SPARSE && !(text->options & RTID_TEXT_FULL_WIDTH);
+        if (kinds[column] != RTID_COLUMN_IGNORED && !optional) text->required_columns = column + 1;
     }
-    if (text->options & RTID_TEXT_PADDED) {
-        while (length && !bytes[offset]) offset++, length--;
-        while (length && !bytes[offset + length - 1]) length--;
-    }
-    if (text->opening_size && is_wrapped(text, bytes + offset, length)) {
-        offset += text->opening_size;
-        length -= text->opening_size + (text->closing != 0);
-    }
-    if (text->labels.count)
-        parse_labelled_line(text, bytes, offset, length, rows, report);
-    else
-        parse_line(text, bytes, offset, length, rows, report);
+    text->columns = columns;
+    text->cells = cells;
+    return 0;
 }
 
 RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, uint8_t separator,
                             uint8_t point, int options) {
-    if (columns > RTID_TEXT_MAX_COLUMNS) return -1;
     rtid_powers_init(&text->powers);
-    text->cells = text->required_columns = 0;
-    for (int column = 0; column < columns; column++) {
-        text->kinds[column] = kinds[column];
-        text->hex_evidence[column] = 0;
-        text->cells += kinds[column] != RTID_COLUMN_IGNORED;
-        if (kinds[column] == RTID_COLUMN_NUMBER || kinds[column] == RTID_COLUMN_SPAN)
-            text->required_columns = column + 1;
-    }
-    text->columns = columns;
     text->separator = separator;
     text->point = point;
     text->options = options;
@@ -315,27 +304,27 @@ RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, 
     text->after_cr = text->in_long_line = 0;
     text->hex_column = -1;
     text->lines = 0;
-    text->opening_size = 0;
-    return text->cells ? 0 : -1;
+    return rtid_text_columns(text, kinds, columns);
 }
 
-RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size) {
+RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size, double row_span) {
     if (rtid_labels_init(&text->labels, labels, size)) return -1;
     int timed = text->columns - text->labels.count;
-    if (timed < 0 || timed > 1 || text->cells != text->columns || text->required_columns <= timed) {
+    int can_end_rows = text->options & RTID_TEXT_POINTS ? timed : text->required_columns > timed;
+    if (timed < 0 || timed > 1 || text->cells != text->columns || !can_end_rows) {
         text->labels.count = 0;
         return -1;
     }
+    text->needed_labels = 0;
+    for (int column = timed; column < text->columns; column++)
+        text->needed_labels += text->kinds[column] == RTID_COLUMN_NUMBER;
+    text->row_span = row_span;
     start_labelled_row(text);
     return 0;
 }
 
-RTID_API int rtid_text_wrap(rtid_text *text, const uint8_t *opening, size_t size, uint8_t closing) {
-    if (size > RTID_TEXT_MAX_OPENING) return -1;
-    for (size_t i = 0; i < size; i++) text->opening[i] = opening[i];
-    text->opening_size = size;
-    text->closing = closing;
-    return 0;
+RTID_API void rtid_text_reject(const rtid_text *text, rtid_text_report *report) {
+    note_fault(text, report, RTID_FAULT_TEXT, 0, report->offset, report->length);
 }
 
 RTID_API size_t rtid_text_capacity(const rtid_text *text, const uint8_t *bytes, size_t size) {
@@ -351,12 +340,11 @@ RTID_API size_t rtid_text_capacity(const rtid_text *text, const uint8_t *bytes, 
     return (ends < most ? ends : most) + 1;
 }
 
-RTID_API void rtid_text_parse(rtid_text *text, const uint8_t *bytes, size_t size, double *rows,
-                              rtid_text_report *report) {
-    size_t offset = 0;
-    report->rows = report->rejected = report->damaged = 0;
-    report->fault_count = 0;
-    while (offset < size) {
+RTID_API int rtid_text_parse(rtid_text *text, const uint8_t *bytes, size_t size, double *rows,
+                             rtid_text_report *report) {
+    size_t offset = report->used;
+    int pause = 0;
+    while (offset < size && !pause) {
         if (text->after_cr && bytes[offset] == '\n') offset++;
         text->after_cr = 0;
         size_t length = (size_t)(find_line_end(bytes + offset, bytes + size) - (bytes + offset));
@@ -371,11 +359,14 @@ RTID_API void rtid_text_parse(rtid_text *text, const uint8_t *bytes, size_t size
         }
         if (!text->in_long_line) {
             text->lines++;
-            take_line(text, bytes, offset, length, rows, report);
+            pause = text->labels.count ? parse_labelled_line(text, bytes, offset, length, rows, report)
+                                       : parse_line(text, bytes, offset, length, rows, report);
+            if (pause) report->offset = offset, report->length = length;
         }
         text->in_long_line = 0;
         text->after_cr = bytes[offset + length] == '\r';
         offset += length + 1;
     }
     report->used = offset;
+    return pause;
 }

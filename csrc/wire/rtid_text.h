@@ -9,7 +9,6 @@
 #define RTID_TEXT_MAX_COLUMNS 1024
 #define RTID_TEXT_MAX_LINE 65535
 #define RTID_TEXT_MAX_FAULTS 16
-#define RTID_TEXT_MAX_OPENING 32
 
 /* What a column holds. Each kind but the last fills one cell of a row. */
 enum {
@@ -29,11 +28,19 @@ enum {
 };
 
 enum {
-    RTID_TEXT_NOISY = 1,    /* one garbled field invalidates its whole row */
-    RTID_TEXT_STAMPED = 2,  /* a terminal has put the time of arrival before each line */
-    RTID_TEXT_PADDED = 4,   /* NUL bytes stand around each line */
-    RTID_TEXT_SPREAD = 8,   /* a labelled row takes several lines */
-    RTID_TEXT_TELEPLOT = 16 /* only lines that start with ">" hold values */
+    RTID_TEXT_NOISY = 1,        /* one garbled field invalidates its whole row */
+    RTID_TEXT_NAN_IS_EMPTY = 2, /* in a sparse column, nan, null and the like are no fault */
+    RTID_TEXT_SPREAD = 4,       /* a labelled row takes several lines */
+    RTID_TEXT_OPEN_ENDED = 8,   /* such a row goes on until the next one starts */
+    RTID_TEXT_TELEPLOT = 16,    /* only lines that start with ">" hold values */
+    RTID_TEXT_POINTS = 32,      /* each labelled line is a row, with its own time and any of the labels */
+    RTID_TEXT_FULL_WIDTH = 64   /* a row may not leave out the sparse fields at its end */
+};
+
+/* Why the parser has paused. */
+enum {
+    RTID_PAUSE_TEXT = 1, /* the line is no row: it may be a header, or else is for rtid_text_reject */
+    RTID_PAUSE_STRAYS    /* the line was read, and has words that are no label */
 };
 
 typedef struct {
@@ -48,6 +55,7 @@ typedef struct {
     size_t rows, rejected, damaged;
     int fault_count; /* only the first faults are described; all are counted */
     rtid_text_fault faults[RTID_TEXT_MAX_FAULTS];
+    size_t offset, length; /* of the line that caused a pause */
 } rtid_text_report;
 
 typedef struct {
@@ -59,12 +67,12 @@ typedef struct {
     int options, after_cr, in_long_line;
     int hex_column; /* the first column that has turned out to be hexadecimal, or -1 */
     uint64_t lines;
-    uint8_t opening[RTID_TEXT_MAX_OPENING], closing;
-    size_t opening_size;
 
     rtid_labels labels; /* none, for delimited text */
     double gathered[RTID_LABELS_MAX + 1];
-    int next_label; /* 0 between rows */
+    int needed_labels; /* those that are not sparse */
+    int next_label;    /* 0 between rows */
+    double row_span;   /* Teleplot's points share no row if their times differ by more */
 } rtid_text;
 
 /* A `separator` of ' ' means any run of spaces and tabs. With a `point` of 0, the first decimal mark
@@ -72,20 +80,24 @@ typedef struct {
 RTID_API int rtid_text_init(rtid_text *text, const uint8_t *kinds, int columns, uint8_t separator,
                             uint8_t point, int options);
 
-/* Makes the columns labelled; see rtid_labels_init. One column more than labels, in front, takes
- * Teleplot's time. Sparse columns come last. Returns 0, or -1 if labels and columns do not match. */
-RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size);
+/* Gives delimited text other columns, between two calls of rtid_text_parse. Returns as rtid_text_init. */
+RTID_API int rtid_text_columns(rtid_text *text, const uint8_t *kinds, int columns);
 
-/* Rows stand between `opening` and `closing`, which may be 0, as in "pos: (1,2)". Returns 0, or -1 if
- * the opening is too long. */
-RTID_API int rtid_text_wrap(rtid_text *text, const uint8_t *opening, size_t size, uint8_t closing);
+/* Makes the columns labelled; see rtid_labels_init. One column more than labels, in front, takes
+ * Teleplot's time. Where a row takes several lines and is not open-ended, sparse columns come last.
+ * Returns 0, or -1 if labels and columns do not match. */
+RTID_API int rtid_text_label(rtid_text *text, const uint8_t *labels, size_t size, double row_span);
 
 /* The most rows that these bytes can give, with one to spare as working space. */
 RTID_API size_t rtid_text_capacity(const rtid_text *text, const uint8_t *bytes, size_t size);
 
-/* Parses every whole line. `rows` holds rtid_text_capacity() * cells values. At most
- * RTID_TEXT_MAX_LINE bytes stay unused. */
-RTID_API void rtid_text_parse(rtid_text *text, const uint8_t *bytes, size_t size, double *rows,
-                              rtid_text_report *report);
+/* Parses whole lines from `report->used` on, so a report starts as zeros. Returns a reason to pause,
+ * after which the same call goes on, or 0 with at most RTID_TEXT_MAX_LINE bytes unused. `rows` holds
+ * rtid_text_capacity() * cells values. */
+RTID_API int rtid_text_parse(rtid_text *text, const uint8_t *bytes, size_t size, double *rows,
+                             rtid_text_report *report);
+
+/* Counts the line of the last pause as rejected. */
+RTID_API void rtid_text_reject(const rtid_text *text, rtid_text_report *report);
 
 #endif

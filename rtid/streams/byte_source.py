@@ -7,12 +7,14 @@ from rtid.errors import InputError
 from rtid.streams.frames import FrameDecoder
 from rtid.streams.quoting import quote
 from rtid.streams.source import Block, Layout
-from rtid.streams.text.decoder import MOST_HELD, TextDecoder, TextHead
-from rtid.streams.text.dialect import IGNORED, NUMBER, Dialect
+from rtid.streams.text.decoder import TextDecoder
+from rtid.streams.text.dialect import IGNORED, NUMBER, SPARSE, Dialect
 from rtid.streams.text.encoding import Transcoder
+from rtid.streams.text.head import MOST_HELD, TextHead
 from rtid.streams.text.tags import TagWatch, mixed_rows
 
 _GUESS_INTERVAL = 0.25
+_LOOK_AHEAD = 2.0  # seconds of rows in which a repeated header or a slower signal may come
 
 
 def is_garbled(data: bytes | bytearray) -> bool:
@@ -22,7 +24,7 @@ def is_garbled(data: bytes | bytearray) -> bool:
 
 def _convincing(dialect: Dialect, waited: float) -> bool:
     """Whether a slow stream has shown enough. Boot messages hold numbers too, but few and among words."""
-    numbers = dialect.kinds.count(NUMBER)
+    numbers = dialect.kinds.count(NUMBER) + dialect.kinds.count(SPARSE)
     if numbers > max(1, dialect.kinds.count(IGNORED)):
         return dialect.rows >= (10 if waited < 2 else 3)
     return dialect.rows >= 20 and waited >= 2
@@ -74,7 +76,8 @@ class ByteSource(ABC):
         self._first: Block | None = first
         self._finished = False
         rows = round(len(first.samples) * self._size / self._received) if self._size else None
-        return Layout(self._decoder.channels, self._decoder.units, live=self._live, rows=rows)
+        sparse = self._decoder.sparse if isinstance(self._decoder, TextDecoder) else {}
+        return Layout(self._decoder.channels, self._decoder.units, live=self._live, rows=rows, sparse=sparse)
 
     @property
     def form(self) -> str:
@@ -109,11 +112,13 @@ class ByteSource(ABC):
         return data
 
     def _find_decoder(self) -> TextDecoder | FrameDecoder:
-        head, frames = TextHead(self.name, port=self._port), FrameDecoder(self.name)
-        started = guessed = time.monotonic()
+        head, frames = TextHead(self.name, port=self._port, live=self._live), FrameDecoder(self.name)
+        started = guessed = heard = time.monotonic()
+        convinced: float | None = None
         while True:
             data = self._next_bytes()
             now = time.monotonic()
+            heard = now if data else heard
             if len(head.held) == 0:
                 started = guessed = now
             if frames.detect(data, last=self._ended or self._received >= MOST_HELD):
@@ -130,7 +135,11 @@ class ByteSource(ABC):
             if dialect is None and self._live and now - guessed >= _GUESS_INTERVAL:
                 guessed = now
                 guess = head.guess(ended=False)
-                dialect = guess if guess and _convincing(guess, now - started) else None
+                if guess and _convincing(guess, now - started):
+                    convinced = convinced or now
+                    patient = now - convinced < _LOOK_AHEAD and now - heard < _GUESS_INTERVAL
+                    dialect = None if patient and (guess.wants_header or guess.wants_rows) else guess
             if dialect:
                 return TextDecoder(self.name, dialect, bytes(head.held), port=self._port)
-            self._check_progress(head.held, now - started, arriving=bool(data))
+            if convinced is None:
+                self._check_progress(head.held, now - started, arriving=bool(data))

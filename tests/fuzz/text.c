@@ -1,4 +1,5 @@
-/* The text parser: any split of the bytes gives the same rows, and a number reads as strtod reads it. */
+/* The text parser: any split of the bytes gives the same rows and pauses, and a number reads as strtod reads
+ * it. */
 #include "fuzz.h"
 #include "rtid_labels.c"
 #include "rtid_number.c"
@@ -9,7 +10,8 @@ enum { SETTINGS = 5 };
 static rtid_text parser, fresh;
 
 static int configure(const uint8_t *settings) {
-    static const uint8_t labels[] = "a\0\0b c\0deg\0a\0\0d\0";
+    static const uint8_t labels[] = "a\0\0b c\0deg\0a\0\0"
+                                    "5V,w\0";
     uint8_t kinds[40];
     int labelled = settings[0] & 1,
         columns = labelled ? 4 + (settings[0] >> 1 & 1) : 1 + (settings[0] >> 1) % 40;
@@ -17,20 +19,33 @@ static int configure(const uint8_t *settings) {
         kinds[i] = (uint8_t)"nsd-"[settings[1] >> 2 * (i % 4) & (labelled ? 1 : 3)];
     uint8_t separator = (uint8_t)",;\t "[settings[2] & 3], point = (uint8_t)"..,"[settings[2] >> 2 & 3];
     if (rtid_text_init(&fresh, kinds, columns, separator, point, settings[3])) return -1;
-    if (settings[3] & 32) rtid_text_wrap(&fresh, (const uint8_t *)"(", 1, settings[3] & 64 ? ')' : 0);
-    return labelled ? rtid_text_label(&fresh, labels, sizeof labels) : 0;
+    return labelled ? rtid_text_label(&fresh, labels, sizeof labels, settings[3] >> 6) : 0;
+}
+
+/* As a changed header does. */
+static void reverse_columns(void) {
+    uint8_t kinds[RTID_TEXT_MAX_COLUMNS];
+    for (int i = 0; i < parser.columns; i++) kinds[i] = parser.kinds[parser.columns - 1 - i];
+    rtid_text_columns(&parser, kinds, parser.columns);
 }
 
 static uint64_t parse(const uint8_t *data, size_t size, size_t piece) {
-    uint64_t hash = 0, faults[2] = {0, 0};
+    uint64_t hash = 0, faults[3] = {0, 0, 0};
     parser = fresh;
     for (size_t start = 0, stop = 0; stop < size;) {
         stop = size - stop < piece ? size : stop + piece;
         uint8_t *bytes = copy_of(data + start, stop - start);
         size_t row_size = (size_t)parser.cells * sizeof(double);
         double *rows = malloc(rtid_text_capacity(&parser, bytes, stop - start) * row_size);
-        rtid_text_report report;
-        rtid_text_parse(&parser, bytes, stop - start, rows, &report);
+        rtid_text_report report = {0};
+        for (int pause; (pause = rtid_text_parse(&parser, bytes, stop - start, rows, &report));) {
+            assert(report.length && report.offset + report.length < report.used);
+            faults[2] = hash_of(faults[2] + parser.lines, bytes + report.offset, report.length);
+            if (bytes[report.offset] == 't')
+                reverse_columns();
+            else if (pause == RTID_PAUSE_TEXT)
+                rtid_text_reject(&parser, &report);
+        }
         assert(report.used <= stop - start && stop - start - report.used <= RTID_TEXT_MAX_LINE);
         for (int i = 0; i < report.fault_count; i++)
             assert(report.faults[i].offset + report.faults[i].length <= stop - start);

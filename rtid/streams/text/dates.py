@@ -8,10 +8,11 @@ from rtid.errors import InputError
 from rtid.streams.quoting import quote
 
 _STAMP = re.compile(
-    r"""(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/]\d\d?[-/]\d\d(?:\d\d)? | \d\d?\.\d\d?\.\d\d(?:\d\d)?
+    r"""(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?/? | \d\d?[-/]\d\d?[-/]\d\d(?:\d\d)? | \d\d?\.\d\d?\.\d\d(?:\d\d)?
                | \d\d?[-\ ][a-z]{3,9}\.?[-\ ]\d\d(?:\d\d)? | [a-z]{3,9}\.?\ \d\d?,?\ \d{4})?
         (?:(?(date)(?:T|_|,?\ +))
-           (?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d|60))?(?:[.,](?P<fraction>\d{1,18}))?
+           (?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d|60))?
+           (?:(?:[.,]|::?(?=\d{3}\b))(?P<fraction>\d{1,18}))?
            \s?(?P<half>[ap]m)?
            \ ?(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?
         )?""",

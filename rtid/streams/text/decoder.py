@@ -1,110 +1,140 @@
 """Bytes in, blocks out: the one decoder behind ports, pipes and text files."""
 
 import re
+from itertools import islice
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rtid._core.text import MAX_LINE, NOISY, PADDED, TextParser
-from rtid.streams.quoting import decode, quote
-from rtid.streams.source import Block, StreamEvent
+from rtid._core.text import MAX_LINE, NOISY, OPEN_ENDED, POINTS, TextParser
+from rtid.errors import InputError
+from rtid.streams.blocks import join
+from rtid.streams.quoting import decode, printable, quote
+from rtid.streams.source import Block, Logging, StreamEvent
 from rtid.streams.text.dates import DateColumn
-from rtid.streams.text.dialect import DATE, IGNORED, Dialect, hex_error
-from rtid.streams.text.forms import detect_form
-from rtid.streams.text.header import CLOCK_NAMES
+from rtid.streams.text.dialect import DATE, IGNORED, SPARSE, Dialect, hex_error, note
+from rtid.streams.text.header import is_clock
+from rtid.streams.text.headings import HeaderWatch
+from rtid.streams.text.json_lines import JsonParser
+from rtid.streams.text.labels import LabelWatch
+from rtid.streams.text.stamps import StampColumn
+from rtid.streams.text.turns import Sorter
+from rtid.streams.text.wrappers import Unwrapper
 
-_SAMPLE_LINES = (200, 800, 3200)  # fixed counts, so that the dialect does not depend on how bytes arrive
-_ENOUGH_ROWS = 50
-MOST_HELD = 4 << 20
 _MOST_DATE_EVENTS = 4
-_RESET = re.compile(rb"rst:0x|rst cause:|MOT: Init\s*$")  # ESP32, ESP8266, SimpleFOC
-
-
-class TextHead:
-    """Holds the first bytes until they show how the table is written."""
-
-    def __init__(self, source: str, *, port: bool) -> None:
-        self._source = source
-        self._port = port
-        self._sample_sizes = list(_SAMPLE_LINES)
-        self._line_ends = 0
-        self.held = bytearray()
-
-    @property
-    def full(self) -> bool:
-        return len(self.held) >= MOST_HELD or not self._sample_sizes
-
-    def add(self, data: bytes) -> Dialect | None:
-        """The dialect, once a whole sample of lines has come and holds a table."""
-        self.held += data
-        self._line_ends += data.count(b"\n") + data.count(b"\r")
-        while self._sample_sizes and self._line_ends >= self._sample_sizes[0]:
-            lines = self._lines(ended=False)
-            if len(lines) < self._sample_sizes[0]:
-                break
-            dialect = self._detect(lines[: self._sample_sizes.pop(0)])
-            if dialect and dialect.rows >= _ENOUGH_ROWS:
-                return dialect
-        return None
-
-    def guess(self, *, ended: bool) -> Dialect | None:
-        """The dialect of what has come so far."""
-        return self._detect(self._lines(ended)[: _SAMPLE_LINES[-1]])
-
-    def _lines(self, ended: bool) -> list[bytes]:
-        start = bytes(self.held[:MOST_HELD])
-        whole = start.endswith((b"\n", b"\r")) or (ended and not self._port)
-        return start.splitlines()[: None if whole else -1]
-
-    def _detect(self, lines: list[bytes]) -> Dialect | None:
-        kept = [line if len(line) <= MAX_LINE else b"" for line in lines]
-        return detect_form(kept, self._source, port=self._port)
+_MOST_NOTES = 16
+_FOOTER_LINES = 3  # so few after another header are a summary, not more rows
+_LINE = re.compile(rb"([^\r\n]*)(\r\n?|\n|\Z)")
+_RESET = re.compile(rb"rst:0x|rst cause:|MOT: ?Init\s*$|\*\*\* Booting ")  # ESP32, ESP8266, SimpleFOC, Zephyr
 
 
 class TextDecoder:
     def __init__(self, source: str, dialect: Dialect, head: bytes, *, port: bool) -> None:
         self.form, self.channels, self.units = dialect.form, dialect.channels, dialect.units
+        points = bool(dialect.options & POINTS)
+        self.sparse: dict[str, Logging] = {
+            self.channels[cell]: "sampled"
+            for cell, kind in enumerate(dialect.cells)
+            if kind == SPARSE and (cell or not points)
+        }
         self._head = head
         self._source = source
         self._dialect = dialect
         self._port = port
-        self._parser = TextParser(
-            dialect.kinds, dialect.separator, dialect.point, dialect.options | NOISY * port, dialect.labels
-        )
-        self._parser.wrap(*dialect.wrapping)
-        self._header: bytes | None = None
-        self._running = False  # rows have come since the start or the last restart
-        cells = dialect.kinds.replace(IGNORED, "")
-        self._dates = {cell: DateColumn(source) for cell, kind in enumerate(cells) if kind == DATE}
+        self._unwrapper = Unwrapper(dialect.wrapper)
+        self._parser: TextParser | JsonParser
+        self._dates: dict[int, DateColumn] = {}
+        if dialect.keys:
+            self._parser = JsonParser(source, dialect, port=port)
+        else:
+            options = dialect.options | NOISY * port
+            self._parser = TextParser(
+                dialect.kinds, dialect.separator, dialect.point, options, dialect.labels, dialect.row_span
+            )
+            self._dates = {
+                cell: DateColumn(source) for cell, kind in enumerate(dialect.cells) if kind == DATE
+            }
+        self._headers = None if dialect.header is None else HeaderWatch(source, dialect, port=port)
+        self._labels = LabelWatch(source, dialect) if dialect.labels else None
+        self._stamp = StampColumn(*dialect.stamp) if dialect.stamp else None
+        self._sorter = Sorter(len(self.channels), *dialect.order, join=points) if dialect.order else None
+        self._clocked = any(is_clock(name, self.units.get(name, "")) for name in self.channels)
+
+        self._kinds = dialect.kinds
+        self._cells: list[int] | None = None  # where each channel is in a row, once the columns have moved
+        self._moved = False  # the parser has stopped at a header that moves them
+        self._heard: list[StreamEvent] = []
+        self._notes = 0
+        self._run_start = 0  # the row of this block at which the rig last started; below 0 if earlier
+        self._refusal: tuple[InputError, int] | None = None  # with its line; raised after the rows before it
 
     def start(self) -> Block:
         """Decodes the bytes that the dialect was found in."""
-        lines, self._head = self._head.splitlines(keepends=True), b""
+        head, self._head = self._head, b""
         blanked = set(self._dialect.heading)
         events = []
-        if self._port and 0 not in blanked and lines[0].strip():
+        lines, at = [], 0
+        for match in islice(_LINE.finditer(head), max(blanked, default=0) + 1):
+            lines.append(match.groups())
+            at = match.end()
+        if self._port and 0 not in blanked and lines and lines[0][0].strip():
             blanked.add(0)
-            message = f"line 1 may have begun before the port was open: {quote(lines[0].rstrip())}"
+            message = f"line 1 may have begun before the port was open: {quote(lines[0][0].rstrip())}"
             events.append(StreamEvent("rejected", message))
-        if self._dialect.options & PADDED:
-            events.append(StreamEvent("rejected", "NUL bytes pad the rows, and are skipped"))
-        if self._port and self._dialect.heading:
-            header = min(self._dialect.heading)
-            self._header = lines[header].strip()
-            if any(line[:1].isdigit() or line[:1] == b"-" for line in lines[1:header]):
-                blanked.remove(header)  # rows from before a reset come first
-        for index in blanked:  # a blank line keeps the numbering; the space keeps CR and LF apart
-            lines[index] = b" " + lines[index][len(lines[index].rstrip(b"\r\n")) :]
-        block = self.feed(b"".join(lines))
-        return Block(block.samples, (*events, *block.events))
+        # A blank line keeps the numbering; the space keeps CR and LF apart.
+        first = b"".join(
+            (b" " if index in blanked else text) + end for index, (text, end) in enumerate(lines)
+        )
+        block = self.feed(first + head[at:])
+        return Block(block.samples, (*events, *self._dialect.remarks, *block.events))
 
     def feed(self, data: bytes) -> Block:
-        samples, faults, rejected, damaged = self._parser.feed(data)
+        block = self._decode(self._unwrapper.feed(data))
+        return self._sorter.sort(block) if self._sorter else block
+
+    def finish(self) -> Block:
+        blocks = [self._decode(self._unwrapper.finish()), self._last_line()]
+        if self._refusal:
+            error, line = self._refusal
+            self._decode(b"")
+            cause = str(error).partition("\n")[0]
+            doubt = f"Nothing is read after line {line}: {cause}\nTry: take those lines out"
+            blocks.append(self._only(StreamEvent("warning", doubt)))
+        elif self._parser.in_row and self._dialect.options & OPEN_ENDED and not self._port:
+            blocks.append(
+                self._decode(b"\n>" + self._dialect.labels.partition(b"\0")[0] + b":0\n")
+            )  # ends the row
+        elif self._parser.in_row:
+            blocks.append(self._only(StreamEvent("rejected", "the last row lacks some of its lines")))
+        return self._sorter.sort(join(blocks), last=True) if self._sorter else join(blocks)
+
+    def _only(self, *events: StreamEvent) -> Block:
+        return Block(np.empty((0, len(self.channels))), events)
+
+    def _decode(self, data: bytes) -> Block:
+        if self._refusal:
+            self._parser.feed(data, lambda *_: "known")
+            if self._parser.lines > self._refusal[1] + _FOOTER_LINES:
+                raise self._refusal[0]
+            return self._only()
+        blocks = [self._parse(data)]
+        while self._moved and self._headers and isinstance(self._parser, TextParser):
+            self._moved, self._kinds, self._cells = False, self._headers.kinds, self._headers.cells
+            self._parser.set_columns(self._kinds)
+            blocks.append(self._parse(b""))
+        return join(blocks) if blocks[1:] else blocks[0]
+
+    def _parse(self, data: bytes) -> Block:
+        self._heard = []
+        samples, faults, rejected, damaged = self._parser.feed(data, self._listen)
         if self._parser.hex_column is not None:
             raise hex_error(self._source, self._parser.hex_column)
-        restarts = self._restarts([(row, text) for _, _, _, row, text in faults], len(samples))
-        if not faults and not self._dates:
-            return Block(samples)
+        self._run_start -= len(samples)
+        if self._cells:
+            samples = samples.take(self._cells, axis=1)
+        for message, row in self._parser.notes if isinstance(self._parser, JsonParser) else ():
+            self._note(message, row)
         events = [self._describe(*fault) for fault in faults]
         rejected -= sum(event.kind == "rejected" for event in events)
         damaged -= sum(event.kind == "damaged" for event in events)
@@ -120,57 +150,77 @@ class TextDecoder:
                 )
         for cell in self._dates:
             events += self._read_dates(samples, cell)
-        return Block(samples, tuple(sorted(events + restarts, key=lambda event: event.row)))
+        if self._stamp:
+            samples = self._stamp.add_to(samples)
+        return Block(samples, tuple(sorted(events + self._heard, key=lambda event: event.row)))
 
-    def _restarts(self, lines: list[tuple[int, bytes]], rows: int) -> list[StreamEvent]:
-        """Without a clock, only the rig's boot text shows that it has started again."""
-        events = []
-        start = -1 if self._running else 0
-        if lines and not any(name.lower() in CLOCK_NAMES for name in self.channels):
-            for row, text in lines:
-                if row > start and (text.strip() == self._header or _RESET.search(text)):
-                    events.append(StreamEvent("restart", f"the rig started again: {quote(text)}", row))
-                    start = row
-        self._running = rows > start
-        return events
+    def _listen(self, line: bytes, number: int, row: int) -> Literal["unknown", "known", "stop"]:
+        """Looks at a line that is not just a row."""
+        try:
+            heard = self._headers.hear(line, number) if self._headers else "text"
+            for message in self._labels.hear(line, number) if self._labels else ():
+                self._note(message, row)
+        except InputError as error:
+            self._refusal = error, number
+            return "stop"
+        # Without a clock, only the rig's header or boot text shows that it has started again.
+        again = heard == "moved" or (heard == "same" and self._port)
+        if not self._clocked and row > self._run_start and (again or _RESET.search(line)):
+            self._heard.append(StreamEvent("restart", f"the rig started again: {quote(line)}", row))
+            self._run_start = row
+        if heard == "late":
+            self._note(
+                f"The names in line {number} come too late, so the channels go by number: {quote(line)}.", row
+            )
+        if heard == "moved" and self._headers:
+            added = printable(", ".join(self._headers.added)[:200])
+            left_out = f" Its new columns are left out: {added}." if added else ""
+            self._note(
+                f"Line {number} has another header, and the columns are followed by name.{left_out}", row
+            )
+            self._moved = True
+            return "stop"
+        return "unknown" if heard == "text" else "known"
 
-    def finish(self) -> Block:
-        block = self._last_line()
-        if not self._parser.in_row:
-            return block
-        cut = StreamEvent("rejected", "the last row lacks some of its lines", len(block.samples))
-        return Block(block.samples, (*block.events, cut))
+    def _note(self, message: str, row: int) -> None:
+        self._notes += 1
+        if self._notes <= _MOST_NOTES:
+            self._heard.append(note(message + " No more are listed." * (self._notes == _MOST_NOTES), row))
 
     def _last_line(self) -> Block:
         """Decodes a last line that has no line end."""
         tail = self._parser.tail
         if not tail.strip(b" \t\x1a\0"):  # DOS ends a file with Ctrl-Z
-            return self.feed(b"")
+            return self._only()
         # Editors leave the last line end off a file, so there only lost digits show a cut.
         ending = re.search(rb"[.,](\d*(?:[eE][-+]?\d*)?)$", tail.rsplit(self._dialect.separator.encode())[-1])
         if (
             self._port
             or self._dialect.labels
-            or len(ending[1] if ending else b"") < self._dialect.last_decimals
+            or len(ending[1] if ending else b"") < (0 if self._cells else self._dialect.last_decimals)
         ):
             message = f"line {self._parser.lines + 1} is cut off: {quote(tail)}"
-            return Block(np.empty((0, len(self._dialect.channels))), (StreamEvent("rejected", message),))
-        return self.feed(b"\n")
+            return self._only(StreamEvent("rejected", message))
+        return self._decode(b"\n")
 
     def _describe(self, kind: str, detail: int, line: int, row: int, text: bytes) -> StreamEvent:
         if kind in ("text", "long"):
             problem = "is not a row of numbers" if kind == "text" else f"is longer than {MAX_LINE} bytes"
             return StreamEvent("rejected", f"line {line} {problem}: {quote(text)}", row)
-        if kind == "width":
-            problem = f"has {detail} field{'s' * (detail != 1)} instead of {len(self._dialect.kinds)}"
+        if kind == "width" and self._dialect.keys:
+            problem = "is not valid JSON"
+        elif kind == "width":
+            problem = f"has {detail} field{'s' * (detail != 1)} instead of {len(self._kinds)}"
         else:
-            channel = self._dialect.channels[len(self._dialect.kinds[:detail].replace(IGNORED, ""))]
+            cell = len(self._kinds[:detail].replace(IGNORED, ""))
+            channel = self.channels[self._cells.index(cell) if self._cells else cell]
             problem = f"has no {'number' if kind == 'word' else 'finite value'} for channel {channel}"
             if kind == "unfinished":
                 problem = f"follows a row that {problem}"
         return StreamEvent("damaged", f"line {line} {problem}: {quote(text)}", row)
 
     def _read_dates(self, samples: NDArray[np.float64], cell: int) -> list[StreamEvent]:
+        assert isinstance(self._parser, TextParser)
         parsed, column = self._parser.parsed, self._dates[cell]
         events: list[StreamEvent] = []
         for row, span in enumerate(samples[:, cell].tolist()):

@@ -1,19 +1,21 @@
 """Chooses among the forms that rigs print."""
 
 import re
-from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from rtid._core.text import PADDED, STAMPED
-from rtid.streams.quoting import decode
-from rtid.streams.text.dialect import NUMBER, Dialect, detect
+from rtid.errors import InputError
+from rtid.streams.quoting import quote
+from rtid.streams.source import StreamEvent
+from rtid.streams.text import wrappers
+from rtid.streams.text.delimited import detect
+from rtid.streams.text.dialect import IGNORED, NUMBER, Dialect, note
+from rtid.streams.text.json_lines import detect_json
 from rtid.streams.text.labels import detect_labels
+from rtid.streams.text.wrappers import Step, Wrapper
 
-_TERMINAL_STAMP = re.compile(rb"^\[?[\d:./ T-]{8,}[\]>] ?")  # as in rtid_text.c
-_WRAPPED = re.compile(
-    rb"([A-Za-z_][\w ]{0,24}[:=][\[(<{]?|[A-Za-z_][\w ]{0,24}[:=] [\[(<{]|[\[(<{$])[-+\d.eE,;\t ]++([\])>}]?)"
-)
-_SIMPLEFOC_ROW = re.compile(r"(?:-?\d+\.\d{4}(?:\t|$))+")
+_SIMPLEFOC_ROW = re.compile(rb"(?:-?\d+\.\d{4}(?:\t|$))+")
 _SIMPLEFOC_CHANNELS = {
     4: ("target", "Vq", "velocity", "angle"),
     7: ("target", "Vq", "Vd", "Iq", "Id", "velocity", "angle"),
@@ -21,48 +23,82 @@ _SIMPLEFOC_CHANNELS = {
 _SIMPLEFOC_UNITS = {"Vq": "V", "Vd": "V", "Iq": "mA", "Id": "mA", "velocity": "rad/s", "angle": "rad"}
 
 
-def detect_form(lines: list[bytes], source: str, *, port: bool) -> Dialect | None:
-    """None if the lines hold no rows of numbers."""
-    options = 0
-    half = sum(map(bool, lines)) / 2
-    if sum(bool(_TERMINAL_STAMP.match(line)) for line in lines) > half:
-        options |= STAMPED
-        lines = [_TERMINAL_STAMP.sub(b"", line) for line in lines]
-    if sum(line.strip(b"\0") != line and b"\0" not in line.strip(b"\0") for line in lines) > half:
-        options |= PADDED
-        lines = [line.strip(b"\0") for line in lines]
-    dialect = detect_labels(lines, source)
+def _after(step: Step | None, wrapper: Wrapper, lines: list[bytes]) -> tuple[Wrapper, list[bytes]]:
+    return wrapper.then(step), list(map(step, lines)) if step else lines
+
+
+def detect_form(
+    lines: list[bytes], source: str, *, port: bool, heading: tuple[str, ...] = (), later: Sequence[bytes] = ()
+) -> Dialect | None:
+    """None if the lines hold no rows of numbers. `heading` and `later` come after them, and are unwrapped."""
+    remarks = []
+    wrapper = Wrapper()
+    lines = list(map(wrapper.remove, lines))
+    wrapper, lines = _after(wrappers.terminal_stamp(lines), wrapper, lines)
+    if padding := wrappers.padding(lines):
+        wrapper, lines = _after(padding, wrapper, lines)
+        remarks.append(StreamEvent("rejected", "NUL bytes pad the rows, and are skipped"))
+    step, prefix = wrappers.logger_prefix(lines) or (None, b"")
+    bare_wrapper, bare = _after(step, wrapper, lines)
+    dialect = _named(bare_wrapper, bare, source, later) or _table(
+        bare_wrapper, bare, source, port, heading, bool(step)
+    )
+    if dialect and step:
+        plain = None
+        if dialect.separator == " " and not re.search(rb"[\[(] ", prefix):
+            with suppress(InputError):  # between spaces, a prefix of fixed words is columns like any others
+                plain = _table(wrapper, lines, source, port, heading, logged=False)
+        if plain and plain.separator == " " and _holds_as_much(plain, dialect):
+            dialect = plain
+        else:
+            remarks.append(note(f"The logger's prefix, such as {quote(prefix.strip())}, is skipped."))
+    return dialect and replace(dialect, remarks=(*remarks, *dialect.remarks))
+
+
+def _holds_as_much(one: Dialect, other: Dialect) -> bool:
+    columns = one.kinds.rpartition(IGNORED)[2]
+    return one.rows >= other.rows and columns == other.kinds and bool(one.header) == bool(other.header)
+
+
+def _named(wrapper: Wrapper, lines: list[bytes], source: str, later: Sequence[bytes]) -> Dialect | None:
+    """The forms in which each value has its name beside it."""
+    if not any(b":" in line or b"=" in line for line in lines):
+        return None
+    wrapper, lines = _after(wrappers.tags(lines), wrapper, lines)
+    dialect = detect_json(lines, source, later)
     if dialect is None:
-        wrapping, lines = _unwrapped(lines)
-        texts = list(map(decode, lines))
-        dialect = detect(texts, source, port=port)
-        dialect = dialect and replace(dialect, wrapping=wrapping)
-        if dialect and _is_simplefoc(dialect, texts, port):
-            channels = _SIMPLEFOC_CHANNELS[len(dialect.kinds)]
-            units = {name: unit for name, unit in _SIMPLEFOC_UNITS.items() if name in channels}
-            dialect = replace(dialect, channels=channels, units=units, form="SimpleFOC monitor")
-    return dialect and replace(dialect, options=dialect.options | options)
+        wrapper, lines = _after(wrappers.label_marks(lines) or wrappers.teleplot_marks(lines), wrapper, lines)
+        dialect = detect_labels(lines, source, later)
+    return dialect and replace(dialect, wrapper=wrapper)
 
 
-def _unwrapped(lines: list[bytes]) -> tuple[tuple[bytes, bytes], list[bytes]]:
-    """Takes off what stands around nearly every row, as in "(1, 2)" or "pos: 1, 2"."""
-    found = Counter((match[1], match[2]) for match in map(_WRAPPED.fullmatch, lines) if match)
-    for (opening, closing), count in found.most_common(1):
-        if count >= 3 and count > max(0.75 * found.total(), sum(map(bool, lines)) / 2):
-            return (opening, closing), [
-                line[len(opening) :].removesuffix(closing)
-                if line.startswith(opening) and line.endswith(closing)
-                else line
-                for line in lines
-            ]
-    return (b"", b""), lines
+def _table(
+    wrapper: Wrapper, lines: list[bytes], source: str, port: bool, heading: tuple[str, ...], logged: bool
+) -> Dialect | None:
+    wrapper, lines = _after(wrappers.row_marks(lines, logged=logged), wrapper, lines)
+    dialect = detect(lines, source, port=port, heading=heading)
+    if dialect and _is_simplefoc(dialect, lines, port):
+        channels = _SIMPLEFOC_CHANNELS[len(dialect.kinds)]
+        units = {name: unit for name, unit in _SIMPLEFOC_UNITS.items() if name in channels}
+        assumed = note(
+            f"The names {', '.join(channels)} and their units are assumed: SimpleFOC sends none. If the "
+            "firmware monitors other variables, choose the channels by number and give each its --unit."
+        )
+        dialect = replace(
+            dialect,
+            channels=channels,
+            units=units,
+            form="SimpleFOC monitor",
+            remarks=(*dialect.remarks, assumed),
+        )
+    return dialect and replace(dialect, wrapper=wrapper)
 
 
-def _is_simplefoc(dialect: Dialect, lines: list[str], port: bool) -> bool:
+def _is_simplefoc(dialect: Dialect, lines: list[bytes], port: bool) -> bool:
     """Its log lines show it. A port may be opened after them; there the four decimals of every field do."""
     usual = dialect.kinds in [NUMBER * width for width in _SIMPLEFOC_CHANNELS]
-    if not usual or dialect.separator != "\t" or dialect.heading:
+    if not usual or dialect.separator != "\t" or dialect.header:
         return False
-    if any(line.startswith("MOT:") for line in lines):
+    if any(line.startswith(b"MOT:") for line in lines):
         return True
     return port and sum(bool(_SIMPLEFOC_ROW.fullmatch(line)) for line in lines) >= 0.9 * dialect.rows - 1

@@ -8,6 +8,14 @@ from rtid.streams.quoting import printable
 
 CLOCK_NAMES = ("t", "time", "timestamp")
 
+# The name of a field whose value may say which signal or device a row is of.
+TOPIC = re.compile(
+    r"(?:.*[._])?(?:topic|name|signal|sensor|channel|ch|key|tag|type|source|src|id|device|motor|joint|axis|node)",
+    re.IGNORECASE,
+)
+
+_CLOCK = re.compile(r"_*(?:t|ts|time|(?:time_?)?stamp|millis|micros)(?:_?[mun]?s)?", re.IGNORECASE)
+_TIME_UNITS = ("s", "ms", "us", "ns")
 _SPELLINGS = {
     "s": "s sec secs second seconds",
     "ms": "ms msec millis millisecond milliseconds",
@@ -24,7 +32,7 @@ _OTHER_UNIT = re.compile(
 )
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _BRACKETED = re.compile(r"(?P<name>.*?)(?P<space>[\s_]*)(?:\((?P<round>[^()]*)\)|\[(?P<square>[^\[\]]*)\])")
-_RIG_NAME = re.compile(r"[^\W\d][\w./-]*(?<!\.)(?: \w+)?(?: ?[(\[][^()\[\]]*[)\]])?")
+RIG_NAME = re.compile(r"[^\W\d][\w./-]*(?<!\.)(?: \w+)?(?: ?[(\[][^()\[\]]*[)\]])?")
 _CHATTER = re.compile(
     r"(?:boot|start|init|calibrat|connect|wait|fail)(?:ing|ed)?|initiali[sz](?:ing|ed)"
     r"|loading|ready|ok|done|hello|setup|found|is|the|warning",
@@ -46,20 +54,25 @@ def is_units_row(cells: list[str]) -> bool:
 def could_be_rig_names(cells: list[str]) -> bool:
     """Tells a header from a boot message that happens to have as many fields."""
     names = [cell for cell in cells if cell]
-    if names and _split_unit(names[0])[0].lower() in CLOCK_NAMES:
+    if names and split_unit(names[0])[0].lower() in CLOCK_NAMES:
         return True
     return (
-        all(_RIG_NAME.fullmatch(name) for name in names)
+        all(RIG_NAME.fullmatch(name) for name in names)
         and not any(_CHATTER.fullmatch(word) for name in names for word in name.split())
         and len(set(names)) == len(names)
     )
+
+
+def is_clock(name: str, unit: str = "") -> bool:
+    name, bracketed = split_unit(name)
+    return bool(_CLOCK.fullmatch(name)) or _SYMBOLS.get(unit or bracketed, unit or bracketed) in _TIME_UNITS
 
 
 def _tidy(cell: str) -> str:
     return printable(" ".join(unicodedata.normalize("NFC", cell).translate(_WIDE_BRACKETS).split()))
 
 
-def _split_unit(cell: str) -> tuple[str, str]:
+def split_unit(cell: str) -> tuple[str, str]:
     match = _BRACKETED.fullmatch(cell)
     if match and match["name"]:
         unit = (match["round"] or match["square"] or "").strip()
@@ -71,7 +84,7 @@ def _split_unit(cell: str) -> tuple[str, str]:
 def name_columns(header: dict[int, str], units_row: dict[int, str]) -> tuple[list[str], dict[str, str]]:
     """Distinct names for the columns that are keys of `header`, and the units by name."""
     cells = {column: _tidy(cell) for column, cell in header.items()}
-    parts = {column: _split_unit(cell) for column, cell in cells.items()}
+    parts = {column: split_unit(cell) for column, cell in cells.items()}
     uses = Counter(name for name, _ in parts.values())
     names: list[str] = []
     units = {}

@@ -2,19 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
-from statistics import fmean
+from math import inf
+from statistics import fmean, median
 from typing import NamedTuple
 
-from rtid._core.text import MAX_LABEL_BYTES, MAX_LABELS, SPREAD, TELEPLOT
+from rtid._core.text import MAX_LABEL_BYTES, MAX_LABELS, OPEN_ENDED, POINTS, SPREAD, TELEPLOT
 from rtid.errors import InputError
-from rtid.streams.quoting import decode, quote
-from rtid.streams.text.dialect import NUMBER, SPARSE, Dialect, refuse_hex
-from rtid.streams.text.header import CLOCK_NAMES, is_unit, name_columns, with_device_time
+from rtid.streams.quoting import decode, printable, quote
+from rtid.streams.source import StreamEvent
+from rtid.streams.text.dialect import NUMBER, SPARSE, USUAL, Dialect, refuse_hex
+from rtid.streams.text.header import CLOCK_NAMES, TOPIC, is_clock, is_unit, name_columns, with_device_time
+from rtid.streams.text.headings import is_garbled_copy
 
 _NUMBER = rb"(?>[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
 _PAIR = re.compile(
-    rb"(?P<label>[A-Za-z_\x80-\xff][^:=,;|\t\0]{0,63}?)[ \t]*+[:=][ \t]*+"
+    rb"(?P<label>(?:[-+]?\d[\d.]*+(?![eE][-+]?\d)|[/%%$@&*~<(\[{]*+)[A-Za-z_\x80-\xff][^:=,;|\t\0]{0,63}?"
+    rb"|(?<=^>)[^:=;|\t\0]{1,128}?)[ \t]*+[:=][ \t]*+"  # Teleplot takes any name, and a widget after a comma
     rb"(?:(?P<time>%s):)?(?P<value>(?P<number>%s)?(?P<suffix>[^ \t,;|:=\0]*))(?![^ \t,;|])"
     % (_NUMBER, _NUMBER)
 )
@@ -22,7 +27,9 @@ _WORD = re.compile(rb"[^ \t,;|]+")
 _NUMBER_FIRST = re.compile(rb'\s*"?[-+.]?\d')
 _TELEPLOT_OTHER = re.compile(rb">3D\||>[^|]*\|(?:.*,)?(?:xy|t)\b")  # shapes, paths and text
 _TELEPLOT_BATCH = re.compile(rb">[^:]+:[-+.\de]+:[-+.\de]+;[-+.\de]+:")
-_USUAL = 0.7  # a label in fewer than this share of the rows is a slower signal
+_VALUES = re.compile(rb"(?<![\w.])[-+]?\d[\d.]*+(?:[eE][-+]?\d+)?(?!\w*[:=] ?[-+.\d]|\w*\":)|(?<=:)[-+.\d]+")
+ENOUGH_LINES = 10  # with one label, to show that it is not noise
+_MOST_SHAPES = 4096
 
 
 class _Pair(NamedTuple):
@@ -65,6 +72,15 @@ def _pairs(line: bytes) -> list[_Pair]:
     return pairs
 
 
+def without_values(text: bytes) -> bytes:
+    """What lines with the same labels have in common."""
+    return _VALUES.sub(b"", text)
+
+
+def _opens(line: bytes, pairs: list[_Pair]) -> bool:
+    return line.lstrip(b"> \t").startswith(pairs[0].label)
+
+
 def _keyed(pairs: list[_Pair], by_line: bool) -> dict[_Key, _Pair]:
     seen: Counter[bytes] = Counter()
     keyed = {}
@@ -78,7 +94,7 @@ def _usual(lines: list[dict[_Key, _Pair]]) -> tuple[Counter[_Key], set[_Key]]:
     """How often each label has a number, and those that are part of every row."""
     counts = Counter(key for line in lines for key, pair in line.items() if pair.numeric)
     rows = max(counts.values(), default=0)
-    return counts, {key for key, count in counts.items() if count >= min(_USUAL * rows, max(rows - 1, 2))}
+    return counts, {key for key, count in counts.items() if count >= min(USUAL * rows, max(rows - 1, 2))}
 
 
 def _row_order(lines: list[dict[_Key, _Pair]], usual: set[_Key]) -> list[_Key]:
@@ -99,8 +115,11 @@ def _row_order(lines: list[dict[_Key, _Pair]], usual: set[_Key]) -> list[_Key]:
     return order
 
 
-def detect_labels(raw: list[bytes], source: str) -> Dialect | None:
-    """None unless labelled rows outnumber the lines that could be rows of a table."""
+def detect_labels(raw: list[bytes], source: str, later: Sequence[bytes] = ()) -> Dialect | None:
+    """None unless labelled rows outnumber the lines that could be rows of a table.
+
+    `later` are examples of the lines that come after these, and can only add slower signals.
+    """
     marked = [line for line in raw if line.startswith(b">") and b":" in line]
     teleplot = len(marked) >= 3 and any(map(_pairs, marked))
     if len(batches := list(filter(_TELEPLOT_BATCH.match, marked))) >= 3:
@@ -108,18 +127,35 @@ def detect_labels(raw: list[bytes], source: str) -> Dialect | None:
             f"{source} has several points on one Teleplot line: {quote(batches[0])}.\n"
             "Try: print one point a line, as in >yaw:1234:1.5"
         )
-    candidates = [line for line in marked if not _TELEPLOT_OTHER.match(line)] if teleplot else raw
-    found = [pairs for line in candidates if (b":" in line or b"=" in line) and (pairs := _pairs(line))]
-    lines = [_keyed(pairs, by_line=True) for pairs in found]
+    found = _labelled(raw, teleplot)
+    by_line = True
+    lines = [_keyed(pairs, by_line) for _, pairs in found]
     counts, usual = _usual(lines)
     starts = {key.first_on_line for key in usual}
     if 2 * sum(starts <= {key.label for key in line} for line in lines) >= max(counts.values(), default=0):
-        lines = [_keyed(pairs, by_line=False) for pairs in found]  # each line is a row, in any order
+        by_line = False  # each line is a row, in any order
+        lines = [_keyed(pairs, by_line) for _, pairs in found]
         counts, usual = _usual(lines)
     rows = max(counts.values(), default=0)
-    if rows < 2 or (not teleplot and rows <= sum(bool(_NUMBER_FIRST.match(line)) for line in raw)):
+    plain = set(raw).difference(line for line, _ in found)
+    if rows < 2 or (
+        not teleplot and rows <= sum(line in plain and bool(_NUMBER_FIRST.match(line)) for line in raw)
+    ):
         return None
-    return _dialect(lines, counts, usual, teleplot, source)
+
+    columns: dict[_Key, list[_Pair]] = defaultdict(list)
+    for text, pairs in found + _labelled(later, teleplot):
+        line = _keyed(pairs, by_line)
+        if teleplot or usual & line.keys() or (columns and _opens(text, pairs)):  # not settings at the start
+            for key, pair in line.items():
+                columns[key].append(pair)
+    return _dialect(lines, columns, teleplot, source)
+
+
+def _labelled(lines: Sequence[bytes], teleplot: bool) -> list[tuple[bytes, list[_Pair]]]:
+    if teleplot:
+        lines = [line for line in lines if line.startswith(b">") and not _TELEPLOT_OTHER.match(line)]
+    return [(line, pairs) for line in lines if (b":" in line or b"=" in line) and (pairs := _pairs(line))]
 
 
 def _require_few(count: int, size: int, source: str) -> None:
@@ -130,24 +166,75 @@ def _require_few(count: int, size: int, source: str) -> None:
         )
 
 
+def _slower(columns: dict[_Key, list[_Pair]], counts: Counter[_Key], usual: set[_Key]) -> list[_Key]:
+    """Lost bytes join lines and shorten labels. Neither makes a slower signal."""
+    echoes = {key.label[:at] + key.label[at + 1 :] for key in usual for at in range(len(key.label) + 1)}
+    slower = []
+    for key, pairs in columns.items():
+        seen = sum(pair.numeric for pair in pairs)
+        if (
+            key in usual
+            or seen < 3
+            or (key.label in echoes and any(key.label == each.label for each in usual))
+        ):
+            continue
+        if (
+            seen >= ENOUGH_LINES
+            or (counts[key] >= 3 and key.label not in echoes)
+            or not any(is_garbled_copy(decode(key.label), decode(each.label)) for each in usual)
+        ):
+            slower.append(key)
+    return slower
+
+
+def _row_span(lines: list[dict[_Key, _Pair]], keys: list[_Key]) -> float | None:
+    """How far apart Teleplot's times may be within a row. None if each signal has times of its own."""
+    starts: list[float] = []
+    offsets: dict[_Key, list[float]] = defaultdict(list)
+    for key, pair in (item for line in lines for item in line.items()):
+        if pair.time is not None and key == keys[0]:
+            starts.append(pair.time)
+        elif pair.time is not None and starts and key in keys:
+            offsets[key].append(abs(pair.time - starts[-1]))
+    step = median([abs(after - before) for before, after in pairwise(starts)] or [0])
+    near = max(1, 0.15 * step)  # ms
+    for each in offsets.values():
+        if (
+            abs(len(each) - len(starts)) > 1 + 0.05 * len(starts)
+            or fmean(apart > near for apart in each) > 0.1
+        ):
+            return None
+    return max(2 * near, step / 2)
+
+
+def _doubt_turns(name: str, values: list[str]) -> list[StreamEvent]:
+    """A warning if a few values take turns, as the names of devices do that share the other labels."""
+    distinct = sorted(set(values))
+    turns = sum(one != other for one, other in pairwise(values))
+    if not 1 < len(distinct) <= min(16, len(values) / 5) or turns < 0.6 * len(values):
+        return []
+    doubt = (
+        f"The rows take turns by {name} ({', '.join(map(quote, distinct[:3]))}), so they may be of different "
+        "signals, and are read as one.\nTry: give each signal its own label"
+    )
+    return [StreamEvent("warning", doubt)]
+
+
+def _is_timed(pairs: list[_Pair]) -> bool:
+    return 2 * sum(pair.time is not None for pair in pairs) > len(pairs)
+
+
 def _dialect(
-    lines: list[dict[_Key, _Pair]], counts: Counter[_Key], usual: set[_Key], teleplot: bool, source: str
+    lines: list[dict[_Key, _Pair]], columns: dict[_Key, list[_Pair]], teleplot: bool, source: str
 ) -> Dialect:
-    columns: dict[_Key, list[_Pair]] = defaultdict(list)
-    for line in lines:
-        if teleplot or usual & line.keys():
-            for key, pair in line.items():
-                columns[key].append(pair)
+    counts, usual = _usual(lines)
     refuse_hex([[decode(pair.value) for pair in pairs] for pairs in columns.values()], source)
     whole = [line for line in lines if usual <= line.keys()]
     spread = 2 * len(whole) < max(counts.values())
     _require_few(len(usual), 0, source)
     keys = _row_order(lines, usual) if spread else [key for key in whole[-1] if key in usual]
-    # Lost bytes join lines and shorten labels. Neither makes a slower signal.
-    echoes = {key.label[:at] + key.label[at + 1 :] for key in usual for at in range(len(key.label) + 1)}
-    keys += [
-        key for key, pairs in columns.items() if key.label not in echoes and min(counts[key], len(pairs)) >= 3
-    ]
+    slower = _slower(columns, counts, usual)
+    keys += slower
 
     labels, stated = b"", {}
     for index, key in enumerate(keys):
@@ -155,11 +242,22 @@ def _dialect(
         suffix, stated[index] = max(endings, key=endings.__getitem__, default=(b"", ""))
         labels += key.label + b"\0" + suffix + b"\0"
     _require_few(len(keys), len(labels), source)
-    names, units = name_columns({index: decode(key.label) for index, key in enumerate(keys)}, stated)
+    bare = [decode(key.label).partition(",")[0].strip() for key in keys]
+    names, units = name_columns(dict(enumerate(bare)), stated)
     kinds = "".join(NUMBER if key in usual else SPARSE for key in keys)
-    if 2 * sum(pair.time is not None for pair in columns[keys[0]]) > len(columns[keys[0]]):
-        names, kinds = with_device_time(names), NUMBER + kinds
+    options, span = SPREAD * (spread or teleplot) | TELEPLOT * teleplot, None
+    if _is_timed(columns[keys[0]]):
+        span = None if any(_is_timed(columns[key]) for key in slower) else _row_span(lines, keys)
+        if span is None:
+            options, kinds = options | POINTS, SPARSE * len(keys)
+        names, kinds = with_device_time(names), (SPARSE if span is None else NUMBER) + kinds
         units[names[0]] = "ms"
+    elif slower and is_clock(names[0]) and (options or all(len(line) == 1 for line in whole)):
+        options |= SPREAD | OPEN_ENDED  # the values belong to the time before them
+    doubts = []
+    for key in columns:
+        if TOPIC.fullmatch(name := printable(decode(key.label))):
+            doubts += _doubt_turns(name, [decode(line[key].value) for line in lines if key in line])
     return Dialect(
         separator=",",
         point=".",
@@ -170,6 +268,59 @@ def _dialect(
         rows=max(counts.values()),
         last_decimals=0,
         form="Teleplot" if teleplot else "labelled text",
-        options=SPREAD * (spread or teleplot) | TELEPLOT * teleplot,
+        options=options,
+        remarks=tuple(doubts),
+        wants_rows=True,
         labels=labels,
+        row_span=span or inf,
     )
+
+
+class LabelWatch:
+    """Looks at the words that the parser does not know, once the same ones have come three times."""
+
+    def __init__(self, source: str, dialect: Dialect) -> None:
+        self._source = source
+        self._teleplot = bool(dialect.options & TELEPLOT)
+        labels = dialect.labels.split(b"\0")[:-1:2]
+        self._units: dict[bytes, set[str]] = defaultdict(set)
+        for label, name in zip(labels, dialect.channels[-len(labels) :], strict=True):
+            self._units[label].add(dialect.units.get(name, ""))
+        self._shapes: Counter[bytes] = Counter()
+        self._told: set[bytes] = set()
+
+    def hear(self, line: bytes, number: int) -> list[str]:
+        """What to note. Raises if a label has another unit."""
+        if len(self._shapes) >= _MOST_SHAPES:
+            self._shapes.clear()
+        shape = without_values(line)[:512]
+        self._shapes[shape] += 1
+        found = _labelled([line], self._teleplot) if self._shapes[shape] == 3 else []
+        notes = []
+        for _, pairs in found:
+            is_row = any(pair.label in self._units for pair in pairs)
+            for pair in pairs:
+                name = printable(decode(pair.label))
+                if pair.label in self._units:
+                    self._require_same_unit(pair, name, number)
+                elif pair.label not in self._told and len(self._told) < MAX_LABELS:
+                    if pair.numeric and (is_row or _opens(line, pairs)):
+                        notes.append(
+                            f"The label {name} of line {number} is left out: the first lines lack it."
+                        )
+                    elif is_row:
+                        notes.append(
+                            f"The label {name} holds text, such as {quote(pair.value)}, and is skipped."
+                        )
+                    else:
+                        continue
+                    self._told.add(pair.label)
+        return notes
+
+    def _require_same_unit(self, pair: _Pair, name: str, number: int) -> None:
+        unit, known = name_columns({0: "x"}, {0: pair.unit})[1].get("x"), self._units[pair.label]
+        if pair.numeric and unit and unit not in known and "" not in known:
+            raise InputError(
+                f"line {number} of {self._source} gives {name} in {unit}, which was in {min(known)}.\n"
+                "Try: start a new run after changing the firmware, or split the file at that line"
+            )

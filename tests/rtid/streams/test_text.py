@@ -73,7 +73,9 @@ def test_a_damaged_row_keeps_its_place(line, row):
     assert "line 302 " in reading.messages
 
 
-@pytest.mark.parametrize("line", ["MOT: 1, 2", "t,q,tau", "\0\0\0", "# 1,2,3", "\x1b[2Jboot", "temp, is, 25"])
+@pytest.mark.parametrize(
+    "line", ["MOT: 1, 2", "t,q,tau,1", "\0\0\0", "# 1,2,3", "\x1b[2Jboot", "temp, is, 25"]
+)
 def test_text_is_counted_and_takes_no_row(line):
     reading = read(f"t,q,tau\n{lines()}{line}\n{lines()}")
     assert_array_equal(reading.samples, [*TABLE, *TABLE])
@@ -160,7 +162,7 @@ def test_random_bytes_give_rows_or_an_input_error():
         except InputError as error:
             messages.append(str(error))
         else:
-            assert reading.samples.shape[1] == len(set(reading.layout.channels))
+            assert reading.samples.shape[1] == len(reading.layout.channels)
             tables += 1
     assert tables > 100
     assert all("\nTry: " in message for message in messages)
