@@ -8,6 +8,7 @@ from rtid_host import units
 CLOCK_NAMES = ("t", "time")
 _CLOCK_WORDS = {
     "t",
+    "ts",
     "time",
     "times",
     "timestamp",
@@ -39,7 +40,7 @@ def last_part(name: str) -> str:
     return re.split(r"[./]", name)[-1]
 
 
-def _is_clock_name(name: str) -> bool:
+def is_clock_name(name: str) -> bool:
     """T1 may be a temperature, and loop_time is a duration."""
     last = last_part(name)
     found = set(units.words(last))
@@ -55,7 +56,7 @@ def usual_clock(channels: Sequence[str]) -> str | None:
 def likely_clock(channels: Sequence[str], stated: Mapping[str, str]) -> str | None:
     """t or time; or else a name such as time_ms or log.t; or else a first column in a unit of time."""
     timed = [name for name in channels if units.seconds_per(stated.get(name, ""))]
-    named = [name for name in channels if _is_clock_name(name) and (name in timed or name not in stated)]
+    named = [name for name in channels if is_clock_name(name) and (name in timed or name not in stated)]
     if usual := usual_clock(channels):
         return usual
     if len(named) > 1 and last_part(named[0]) == last_part(named[1]):

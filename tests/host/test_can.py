@@ -248,9 +248,9 @@ def test_a_large_dbc_gives_channels_for_the_messages_that_come(monkeypatch):
 
 
 def test_what_unpacks_too_far_or_never_ends_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", 1 << 20)
     Path("run.gz").write_bytes(gzip.compress(b"(0.0) can0 100#00\n" * 100_000))
-    with pytest.raises(InputError, match="unpacks to more than 1 MiB"):
+    with pytest.raises(InputError, match="unpacks to more than 200 times"):
         read("run.gz")
     header = Path(written("run.blf", [])).read_bytes()
     no_size = struct.pack("<4sHHLL", b"LOBJ", 32, 1, 0, 1) + bytes(64)

@@ -270,8 +270,9 @@ class _Finder:
             raise InputError(f'{self.source} has no channel "{wanted}". {self.has(wanted)}\nTry: {hint}')
         if len(found) > 1:
             numbers = " or ".join(str(at + 1) for at in found)
+            flag = f"{hint.split()[0]} with " * hint.startswith("--")
             raise InputError(
-                f'{self.source} has several channels named "{wanted}".\nTry: its number, {numbers}'
+                f'{self.source} has several channels named "{wanted}".\nTry: {flag}its number, {numbers}'
             )
         return found[0]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rtid.errors import InputError
 from rtid.results import Caution
+from rtid.streams.text.unit_fields import DOUBTED
 from rtid_host import units
 
 # What the releases before arithmetic 4 converted. Their models and recordings are still read that way.
@@ -47,7 +48,21 @@ def convert(asked: Asked, *, physical: bool, earlier: bool) -> Converted:
     factor, scaled = scale or 1.0, abs(scale or 1) != 1  # a sign alone changes no unit
     if given is not None:
         found = given_unit(given, role, name, raw=True)
-        return Converted(factor * found.factor, "" if scaled and not found.known else found.unit)
+        said = units.conversion(stated, role)
+        differs = said.known and said.unit and said != found
+        note = (
+            Caution("note", f"{name} is read in {given}, though its source says {stated}.")
+            if differs
+            else None
+        )
+        return Converted(factor * found.factor, "" if scaled and not found.known else found.unit, note)
+    if stated.endswith(DOUBTED) and units.is_stated(stated):
+        doubt = _doubted(name, stated, role) if physical and not (scaled or earlier) else None
+        return (
+            Converted(factor, "", doubt)
+            if doubt
+            else convert(asked._replace(stated=""), physical=physical, earlier=earlier)
+        )
     if role != "time" and not physical:
         return Converted(factor, "" if scaled else stated)
     unit = stated if units.is_stated(stated) else "" if scaled or earlier else units.in_name(name, role)
@@ -95,6 +110,17 @@ def _only_named(name: str, unit: str) -> Caution:
         f"{name} is not converted, since only its name says {unit}. "
         f"Try: --unit {name}={unit}, or the unit that it really has",
     )
+
+
+def _doubted(name: str, stated: str, role: str) -> Caution | None:
+    for unit in stated.removesuffix(DOUBTED).split(" or "):
+        if units.conversion(unit, role).factor != 1 or units.is_raw(unit):
+            return Caution(
+                "unit",
+                f"{name} is not converted, since the source does not say which signal is in {unit}. "
+                f"Try: --unit {name}={unit}, or the unit that it really has",
+            )
+    return None
 
 
 def _whole_factor(name: str, unit: str, scale: float, found: units.Conversion) -> Caution | None:

@@ -17,7 +17,21 @@ from rtid_host.config.settings import ChannelSettings
 
 def to_store(selection: Selection) -> dict[str, Any]:
     """What a model keeps of its channels."""
-    return asdict(selection.settings) | {"measured": dict(selection.measured)}
+    layout, settings = selection.layout, selection.settings
+    kept = asdict(settings) | {"measured": dict(selection.measured)}
+    stated = {name: _stated(layout, name) for name in (*settings.units, *settings.scales)}
+    return kept | ({"stated": stated} if stated else {})
+
+
+def _stated(layout: Layout, name: str) -> str:
+    return next((layout.units.get(layout.channels[at], "") for at in matches(layout.channels, name)), "")
+
+
+def _restated(layout: Layout, model: OnlineModel) -> dict[str, str]:
+    """Of the channels with a stored unit or scale: those that this source states in another unit."""
+    before = model.channels.get("stated")
+    now = {name: _stated(layout, name) for name in before} if isinstance(before, dict) else {}
+    return {name: unit for name, unit in now.items() if before and unit and unit != before[name]}
 
 
 def beside(selection: Selection, model: OnlineModel) -> Selection:
@@ -60,14 +74,27 @@ def select_again(source: Named, opened: Layout, flags: ChannelSettings, model: O
     # A stored scale or unit belongs to its channel, so it goes when a flag replaces that channel.
     names = [name for group in settings.roles.values() for name in group] + [settings.time or ""]
     used = {at for name in names for at in matches(layout.channels, name)}
+    restated = _restated(layout, model)
     settings = replace(
         settings,
         scales={k: v for k, v in stored.scales.items() if used & set(matches(layout.channels, k))}
         | dict(flags.scales),
-        units={k: v for k, v in stored.units.items() if used & set(matches(layout.channels, k))}
+        units={
+            k: v
+            for k, v in stored.units.items()
+            if used & set(matches(layout.channels, k)) and k not in restated
+        }
         | dict(flags.units),
         held=(*(name for name in stored.held if used & set(matches(layout.channels, name))), *flags.held),
     )
-    return beside(
-        select(source, opened, settings, type(model.family), model.family.axes(model.settings)), model
-    )
+    selection = select(source, opened, settings, type(model.family), model.family.axes(model.settings))
+    doubts = [
+        Caution(
+            "unit",
+            f"{name} is now stated in {unit}, and still gets the model's scale of {settings.scales[name]:g}. "
+            f"Try: --scale {name}=1, or that scale again if it is right",
+        )
+        for name, unit in restated.items()
+        if abs(settings.scales.get(name, 1)) != 1 and name not in flags.scales
+    ]
+    return beside(replace(selection, remarks=(*selection.remarks, *doubts)), model)

@@ -119,6 +119,10 @@ def _gimbal(motion: Sequence[str], inputs: Sequence[str]) -> list[str] | None:
 
 def guess(moving: Sequence[Channel], samples: dict[str, int]) -> Guess:
     """Of several axes it takes the best logged one, and a motion and an input whose names are most alike."""
+    valued = {each.name.removesuffix(".value") for each in moving if each.name.endswith(".value")}
+    moving = [
+        each for each in moving if each.name.endswith(".value") or each.name.rpartition(".")[0] not in valued
+    ]
     driving = _inputs(moving)
     others = [each for each in moving if each not in driving]
     role = next(
@@ -149,7 +153,7 @@ def _units_in_names(layout: Layout, found: Guess, settings: ChannelSettings) -> 
     return {
         name: unit
         for name, unit in named.items()
-        if unit and not (name in layout.units or name in settings.scales or "/" in name)
+        if unit and not (name in layout.units or name in settings.scales or re.search(r"/\S", name))
         if found.role != "output" and units.conversion(unit, roles[name]).factor != 1
     }
 

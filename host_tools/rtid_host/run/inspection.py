@@ -12,6 +12,8 @@ from rtid.results import Caution, Event, Result, Stream
 from rtid.streams.byte_source import ByteSource
 from rtid.streams.serial_port import SerialSource
 from rtid.streams.source import Block, Layout, Source
+from rtid_host import units
+from rtid_host.clock_names import is_clock_name
 from rtid_host.config import rig, suggestion
 from rtid_host.config.channels import Selection, channel_units, listing
 from rtid_host.config.settings import ChannelSettings
@@ -218,9 +220,15 @@ def inspect(spec: str, flags: rig.Layer, stop: Stop, advance: Advance) -> tuple[
     return found, failure
 
 
+def _is_time(name: str) -> bool:
+    return is_clock_name(name) or units.words(name)[-1:] == ["time"]
+
+
 def _guess(channels: list[Channel], timings: list[Timing], clock: str | None) -> Guess:
     samples = {name: each.samples for each in timings for name in each.channels}
-    moving = [each for each in channels if each.name != clock and each.low != each.high]
+    moving = [
+        each for each in channels if each.name != clock and each.low != each.high and not _is_time(each.name)
+    ]
     return suggestion.guess(moving, {each.name: samples.get(each.name, 1) for each in moving})
 
 
@@ -234,8 +242,8 @@ def _to_merge(file: SignalFile, guess: Guess, timings: list[Timing]) -> list[str
 def _of_table(
     ranges: Ranges, layout: Layout, settings: ChannelSettings
 ) -> tuple[list[Channel], list[Timing]]:
-    units, named = channel_units(layout, settings), list(enumerate(layout.channels))
-    channels = [ranges.channel(at, name, units.get(name), name in layout.sparse) for at, name in named]
+    stated, named = channel_units(layout, settings), list(enumerate(layout.channels))
+    channels = [ranges.channel(at, name, stated.get(name), name in layout.sparse) for at, name in named]
     return channels, [
         Timing((name,), int(ranges.counts[at]), ranges.rate(at)) for at, name in named if layout.sparse
     ]

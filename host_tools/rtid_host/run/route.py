@@ -13,6 +13,7 @@ from rtid_host.config.settings import StreamSettings
 from rtid_host.run.clocks.check import ClockCheck, Purpose
 from rtid_host.run.clocks.given_rate import GivenRate
 from rtid_host.run.merging.merger import Merger
+from rtid_host.run.pairing import Windows, mixed_devices, other_times, own_clocks
 from rtid_host.run.window import Window
 
 
@@ -32,6 +33,8 @@ class Route:
         self._nothing = Block(np.empty((0, len(self._empty))))
         self._merger: Merger | None = None
         self._check: ClockCheck | GivenRate | None = None
+        self._own_rows = Windows() if purpose == "learn" and own_clocks(selection) else None
+        self._merged_rows = Windows() if purpose == "learn" and selection.physical else None
         if merges(selection):
             self._merger = Merger(source, selection, self.remarks, copying=purpose != "learn")
         if timed:
@@ -44,6 +47,10 @@ class Route:
         return self._rows.finished or self._seconds.finished
 
     def push(self, block: Block) -> Block:
+        for rows in self._own_rows.add(block.samples) if self._own_rows else ():
+            if self._own_rows and (doubt := other_times(rows, self._selection)):
+                self.remarks.append(doubt)
+                self._own_rows = None
         block = Block(self._selection.gather(block.samples), block.events)
         self._arrived += len(block.samples)
         if self._empty[1:].any() or (self._selection.timed and self._empty[0]):
@@ -87,6 +94,10 @@ class Route:
         early = self._start - self._seen
         self._seen += len(block.samples)
         block = _cut(block, self._rows.cut(len(block.samples), None), early, self._rows.finished)
+        for rows in self._merged_rows.add(block.samples) if self._merged_rows else ():
+            if self._merged_rows and (doubt := mixed_devices(rows, self._selection)):
+                self.remarks.append(doubt)
+                self._merged_rows = None
         return self._in_time(self._check.push(block) if self._check else block)
 
     def _in_time(self, block: Block) -> Block:

@@ -23,6 +23,7 @@ class Group:
     rate: float | None = None
     start: float = 0.0  # seconds from an origin that the file's groups share
     on_change: bool = False  # a value is logged only when it differs from the last
+    sparse: tuple[str, ...] = ()  # those of `names` that are sampled only in some of the rows
 
 
 # Rows of one group, or what happened before the next rows. A gap with a count of 0 starts a new run.

@@ -10,7 +10,7 @@ from rtid.streams.quoting import quote
 _STAMP = re.compile(
     r"""(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?/? | \d\d?[-/]\d\d?[-/]\d\d(?:\d\d)? | \d\d?\.\d\d?\.\d\d(?:\d\d)?
                | \d\d?[-\ ][a-z]{3,9}\.?[-\ ]\d\d(?:\d\d)? | [a-z]{3,9}\.?\ \d\d?,?\ \d{4})?
-        (?:(?(date)(?:T|_|,?\ +))
+        (?:(?(date)(?:T|_|,?\ +)|(?:0\ days\ )?)  # pandas' durations
            (?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d|60))?
            (?:(?:[.,]|::?(?=\d{3}\b))(?P<fraction>\d{1,18}))?
            \s?(?P<half>[ap]m)?

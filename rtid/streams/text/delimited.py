@@ -21,17 +21,23 @@ from rtid.streams.text.header import (
 )
 from rtid.streams.text.headings import without_junk
 from rtid.streams.text.stamps import may_hold_stamp
-from rtid.streams.text.table import Table, best_table, is_header
+from rtid.streams.text.table import Table, best_table, is_header, names_in
+from rtid.streams.text.unit_fields import is_unit_field, units_in_fields
 
 _SCOPE_CLOCKS = ("x", "x-axis", "second", "seconds", "source")
 _GLUED = re.compile(r"\D*[^\d.+-][-+]?\d+\.\d+|[-+]?\d+\.\d+[^\d.].{0,8}")
 _HIDDEN = re.compile(r"(?<![\d:.])\d+\.\d+(?![\d:.])")
+_UNITS_COMMENT = re.compile(r"[#%/ ]*units? ?[:=] *(.*)", re.IGNORECASE)
 _DECIMALS = re.compile(r"-0|0\d+")  # what a decimal comma leaves in a field
 
 
 def _find_heading(table: Table, port: bool) -> tuple[int | None, int | None]:
     """The lines that hold the names and the units."""
-    above = [line for line in range(table.rows[0]) if table.names_on(line)]
+    above = [
+        line
+        for line in range(table.rows[0])
+        if table.names_on(line) and not _UNITS_COMMENT.fullmatch(table.lines[line])
+    ]
     headers = [
         line for line in above if is_header(table.lines[line], table.separator, table.kinds, strict=port)
     ]
@@ -47,6 +53,14 @@ def _find_heading(table: Table, port: bool) -> tuple[int | None, int | None]:
     if place + 1 < len(above) and is_units_row(table.names_on(above[place + 1])):
         return header, above[place + 1]
     return header, None
+
+
+def _units_in_comment(table: Table, count: int) -> list[str]:
+    """As in "# units: s, deg, Nm"."""
+    for match in filter(None, map(_UNITS_COMMENT.fullmatch, table.lines[: table.rows[0]])):
+        if len(cells := names_in(match[1], table.separator)) == count:
+            return cells
+    return []
 
 
 def _short_header(table: Table, source: str, port: bool) -> list[str]:
@@ -79,6 +93,8 @@ def _skipped(table: Table, names: list[str], source: str) -> list[StreamEvent]:
         name = printable(names[index]) if names[index:] and names[index] else str(index + 1)
         cells = [cell for cell in table.column(index) if cell]
         glued = sum(bool(_GLUED.fullmatch(cell)) for cell in cells) >= 0.9 * len(cells)
+        if is_unit_field(name):
+            continue
         if len(set(cells)) < 3 or not (glued or (not names and all(map(_HIDDEN.search, cells)))):
             skipped.append(f"{name} ({quote(cells[0])})")
             continue
@@ -165,6 +181,7 @@ def detect(raw: list[bytes], source: str, *, port: bool, heading: tuple[str, ...
         blanked.update(range(table.rows[0] if heading else header or 0))
     names = [] if header is None else table.names_on(header)
     units_row = [] if units_line is None else table.names_on(units_line)
+    units_row = units_row or _units_in_comment(table, len(names))
 
     short: list[str] = []
     if not names:
@@ -202,6 +219,10 @@ def detect(raw: list[bytes], source: str, *, port: bool, heading: tuple[str, ...
     if channels[0].lower() in _SCOPE_CLOCKS and units.get(channels[0]) in ("s", "ms", "us", "ns"):
         clock = with_device_time(channels[1:])[0]
         units[clock], channels[0] = units.pop(channels[0]), clock
+    texts = {
+        names[at]: table.column(at) for at, kind in enumerate(table.kinds[: len(names)]) if kind == IGNORED
+    }
+    units = units_in_fields(texts, channels, source) | units
     units |= {name: "s" for name, index in zip(channels, kept, strict=True) if kinds[index] == DATE}
     for name, index in zip(channels, kept, strict=True):
         if name.lower() in CLOCK_NAMES and name not in units and index < table.width and not port:

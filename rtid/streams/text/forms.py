@@ -64,7 +64,7 @@ def _named(wrapper: Wrapper, lines: list[bytes], source: str, later: Sequence[by
     """The forms in which each value has its name beside it."""
     if not any(b":" in line or b"=" in line for line in lines):
         return None
-    wrapper, lines = _after(wrappers.tags(lines), wrapper, lines)
+    wrapper, lines = _after(wrappers.json_topics(lines) or wrappers.tags(lines), wrapper, lines)
     dialect = detect_json(lines, source, later)
     if dialect is None:
         wrapper, lines = _after(wrappers.label_marks(lines) or wrappers.teleplot_marks(lines), wrapper, lines)

@@ -9,10 +9,13 @@ from rtid.streams.quoting import printable
 CLOCK_NAMES = ("t", "time", "timestamp")
 
 # The name of a field whose value may say which signal or device a row is of.
-TOPIC = re.compile(
-    r"(?:.*[._])?(?:topic|name|signal|sensor|channel|ch|key|tag|type|source|src|id|device|motor|joint|axis|node)",
+PART = re.compile(
+    r"(?:joint|axis|motor|sensor|channel|chan|ch|device|node|instance|servo|slave|wheel|leg|drive|signal|topic|"
+    r"variable|var|tag|field|metric|parameter|symbol|entity|series|robot|actuator|can)"
+    r"(?:[ _]?(?:id|name|no|nr|num|number|index|idx))?",
     re.IGNORECASE,
 )
+TOPIC = re.compile(rf"(?:.*[._])?(?:{PART.pattern}|name|key|type|source|src|id)", re.IGNORECASE)
 
 _CLOCK = re.compile(r"_*(?:t|ts|time|(?:time_?)?stamp|millis|micros)(?:_?[mun]?s)?", re.IGNORECASE)
 _TIME_UNITS = ("s", "ms", "us", "ns")

@@ -18,6 +18,7 @@ from rtid.streams.text.dates import DateColumn
 from rtid.streams.text.dialect import DATE, EMPTY, NUMBER, PLACEHOLDER, SPARSE, USUAL, WORD, Dialect, note
 from rtid.streams.text.header import TOPIC, is_clock, name_columns
 from rtid.streams.text.table import kind_of
+from rtid.streams.text.unit_fields import is_unit_field, units_in_fields
 
 Fault = tuple[Literal["text", "long", "width", "missing", "word", "unfinished"], int, int, int, bytes]
 _Values = dict[str, Any]
@@ -28,7 +29,7 @@ _LOOSE = re.compile(
 )
 _PART_OF_OBJECT = re.compile(rb'\s*(?:"[^"]*"\s*:|[]{}[],?\s*\Z)')
 _PYTHON = {"True": "true", "False": "false", "None": "null"}
-_SURELY_TOPIC = ("topic", "name", "signal", "sensor", "channel")
+_SURELY_TOPIC = ("topic", "name", "signal", "sensor", "channel", "joint", "axis", "motor", "servo", "device")
 _MOST_TOPICS = 64
 _read = json.JSONDecoder(parse_int=float).decode
 
@@ -192,10 +193,23 @@ def detect_json(lines: list[bytes], source: str, later: Sequence[bytes] = ()) ->
         if kind == NUMBER and filled[key] < min(USUAL * having, max(having - 1, 2)):
             kinds[key] = SPARSE
     names, units = name_columns({at: key.replace(",", " ") for at, key in enumerate(kinds)}, {})
+    texts = {
+        key: {row[key] for row in rows if isinstance(row.get(key), str)}
+        for key in seen
+        if is_unit_field(key) and key not in kinds
+    }
+    units = units_in_fields(texts, names, source) | units
+    skipped = [key for key in skipped if key not in texts]
     units |= {name: "s" for name, kind in zip(names, kinds.values(), strict=True) if kind == DATE}
     remarks = (
         [note(f"Keys that hold text are skipped: {printable(', '.join(skipped)[:200])}.")] if skipped else []
     )
+    for key in skipped:
+        if re.search(r"(?:^|\.)names?\[\d+\]$", key) and len({row[key] for row in rows if key in row}) > 1:
+            raise InputError(
+                f"{quote(key)} changes from line to line in {source}, so its arrays change their order.\n"
+                "Try: one key for each signal"
+            )
     if topic and sole is None:
         remarks.append(note(f"The lines take turns by {quote(topic)}, so its value is part of each name."))
     return Dialect(

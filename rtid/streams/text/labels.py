@@ -15,6 +15,7 @@ from rtid.streams.source import StreamEvent
 from rtid.streams.text.dialect import NUMBER, SPARSE, USUAL, Dialect, refuse_hex
 from rtid.streams.text.header import CLOCK_NAMES, TOPIC, is_clock, is_unit, name_columns, with_device_time
 from rtid.streams.text.headings import is_garbled_copy
+from rtid.streams.text.unit_fields import units_in_fields
 
 _NUMBER = rb"(?>[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
 _PAIR = re.compile(
@@ -211,7 +212,7 @@ def _doubt_turns(name: str, values: list[str]) -> list[StreamEvent]:
     """A warning if a few values take turns, as the names of devices do that share the other labels."""
     distinct = sorted(set(values))
     turns = sum(one != other for one, other in pairwise(values))
-    if not 1 < len(distinct) <= min(16, len(values) / 5) or turns < 0.6 * len(values):
+    if not 1 < len(distinct) <= min(16, len(values) / 5) or turns < 0.3 * len(values):
         return []
     doubt = (
         f"The rows take turns by {name} ({', '.join(map(quote, distinct[:3]))}), so they may be of different "
@@ -244,6 +245,12 @@ def _dialect(
     _require_few(len(keys), len(labels), source)
     bare = [decode(key.label).partition(",")[0].strip() for key in keys]
     names, units = name_columns(dict(enumerate(bare)), stated)
+    texts = {
+        decode(key.label): {decode(pair.value) for pair in pairs}
+        for key, pairs in columns.items()
+        if key not in keys
+    }
+    units = units_in_fields(texts, names, source) | units
     kinds = "".join(NUMBER if key in usual else SPARSE for key in keys)
     options, span = SPREAD * (spread or teleplot) | TELEPLOT * teleplot, None
     if _is_timed(columns[keys[0]]):

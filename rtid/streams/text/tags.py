@@ -4,14 +4,16 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from statistics import fmean
 
 from rtid.errors import InputError
 from rtid.streams.quoting import decode, quote
 from rtid.streams.text.dates import DateColumn, is_stamp
-from rtid.streams.text.header import is_units_row, name_columns
+from rtid.streams.text.header import PART, is_units_row, name_columns
+from rtid.streams.text.unit_fields import UNIT
+from rtid.streams.text.wrappers import Wrapper, around_tagged_rows
 
 Row = Sequence[str]
 
@@ -19,17 +21,10 @@ SAMPLE_ROWS = 400
 _FEWEST_ROWS = 8
 _MOST_HELD = 1 << 18
 _MOST_IDS = 64  # a column of more numbers is a measurement or a counter
-_SUFFIX = r"(?:[ _]?(?:id|name|no|nr|num|number|index|idx))?"
-_PART = re.compile(
-    r"(?:joint|axis|motor|sensor|channel|chan|ch|device|node|instance|servo|wheel|leg|drive|signal|topic|"
-    rf"variable|var|tag|field|metric|parameter|symbol|entity|series|robot|actuator|can){_SUFFIX}",
-    re.IGNORECASE,
-)
 _KEY = re.compile(
-    rf"{_PART.pattern}|id|name|key|type|source|measurement|item|point|path|address", re.IGNORECASE
+    rf"{PART.pattern}|id|name|key|type|source|measurement|item|point|path|address", re.IGNORECASE
 )
 _VALUE = re.compile(r"val(?:ue)?|reading|wert|(?:var|tag|raw|float|real|measure)[ _]?value", re.IGNORECASE)
-_UNIT = re.compile(r"(?:eng[ _]?)?units?|uom|einheit", re.IGNORECASE)
 _REMARK = re.compile(r"quality|status|state|flags?|comments?|validity|(?:data[ _]?)?type", re.IGNORECASE)
 _CLOCK = re.compile(
     r"(?:t|ts|(?:date[ _]?)?time[ _]?(?:stamp)?|stamp|zeit)(?:[ _]?(?:[mun]?s|sec|seconds|utc|string))?|"
@@ -57,6 +52,7 @@ class Tags:
     day: int | None = None  # the date, where the clock has only the time of day
     separator: str = ","
     heading: int = 0  # how many lines stand above the rows
+    wrapper: Wrapper = field(default_factory=Wrapper)
 
 
 def split_cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -139,7 +135,7 @@ class _Sample:
             for index in self.texts
             if index in named or fmean(bool(_PLAIN_TAG.fullmatch(cell)) for cell in self.cells[index]) >= 0.9
         ]
-        return sorted(set(texts + ids) - set(self.named(_UNIT)))
+        return sorted(set(texts + ids) - set(self.named(UNIT)))
 
     def parts(self, keys: Sequence[int]) -> bool:
         """Whether rows with other values in these columns are other signals, and not other phases."""
@@ -160,7 +156,7 @@ class _Sample:
             rising = fmean(times[after] > times[before] for before, after in pairs)
             overlap = rising >= 0.9 and stalls >= 0.45 * len(changes)
         if len(changes) - len(places) < 2:  # one after another
-            return overlap and set(keys) <= set(self.named(_PART))
+            return overlap and set(keys) <= set(self.named(PART))
         if not text and not named:
             return overlap and self._smoother(keys, pairs)
         runs = Counter(label for label, _ in groupby(labels))
@@ -192,7 +188,7 @@ class _Sample:
         return better >= max(worse, 1)
 
     def find(self) -> Tags | None:
-        unit = next(iter(self.named(_UNIT)), None)
+        unit = next(iter(self.named(UNIT)), None)
         value = next(iter(self.named(_VALUE)), None)
         named = self.named(_KEY)
         possible = [index for index in self.could_be_keys() if index != value]
@@ -208,7 +204,7 @@ class _Sample:
                 value = None
         elif keys:
             keys = [index for index in keys if index in named] or keys[:1]
-            keys += [index for index in several if index in self.named(_PART)]
+            keys += [index for index in several if index in self.named(PART)]
             value = None
         else:
             return None
@@ -218,9 +214,9 @@ class _Sample:
         )
 
     def _beside_value(self) -> set[int]:
-        """The numbers that describe a long table's value, such as InfluxDB's or a historian's."""
+        """The numbers that describe a long table's value: InfluxDB's, a historian's, or pandas' index."""
         dates = {index for index in self.numbers if is_stamp(self.cells[index][0])}
-        return dates | {*self.named(_REMARK), *self.named(_KEY), *self.named(re.compile("table"))}
+        return dates | {*self.named(_REMARK), *self.named(_KEY), *self.named(re.compile(r"table|1?"))}
 
     def _is_day(self, index: int) -> bool:
         if self.clock is None or index != self.clock - 1:
@@ -231,7 +227,7 @@ class _Sample:
     def constant_keys(self) -> dict[int, str]:
         """The columns that may yet show a second signal, and what they hold so far."""
         possible = self.named(_KEY) if self.header else self.texts[:1]
-        keys = [index for index in possible if index in self.texts or index in self.named(_PART)]
+        keys = [index for index in possible if index in self.texts or index in self.named(PART)]
         return {index: self.cells[index][0] for index in keys if len(set(self.cells[index])) == 1}
 
 
@@ -258,7 +254,8 @@ def _is_prose(row: Row) -> bool:
 
 def _sample_text(raw: list[bytes]) -> tuple[_Sample, Tags] | None:
     """The rows, and how the text is laid out."""
-    lines = list(map(decode, raw))
+    wrapper = around_tagged_rows(raw)
+    lines = [decode(wrapper.remove(line)) for line in raw]
 
     def filled(separator: str) -> int:
         return sum(len(row) > 1 and any(map(is_value, row)) for row in split_cells(lines[-40:], separator))
@@ -276,7 +273,7 @@ def _sample_text(raw: list[bytes]) -> tuple[_Sample, Tags] | None:
     above = above or [
         line for line in worded if _width(table[line]) > 1 and any(map(could_name, table[line]))
     ]
-    form = Tags((), None, separator=separator)
+    form = Tags((), None, separator=separator, wrapper=wrapper)
     if above:
         header = above[-1 - (len(above) > 1 and is_units_row(table[above[-1]]))]
         form = replace(form, header=table[header], heading=header + 1)
@@ -324,7 +321,15 @@ class TagWatch:
             self.done = True
             names = Counter(sample.cells[tags.keys[0]]).most_common(2)
             self.example = " and ".join(quote(name) for name in sorted(dict(names)))
-            return replace(tags, separator=form.separator, heading=form.heading, units_row=form.units_row)
+            return replace(
+                tags,
+                separator=form.separator,
+                heading=form.heading,
+                units_row=form.units_row,
+                wrapper=form.wrapper,
+            )
+        if form.wrapper.steps:  # the search for another name reads bare rows only
+            return None
         if last and not (final and self._head) and (names_so_far := sample.constant_keys()):
             self._head, self._held = self._head or lines, b"\n" + rest
             self._awaited = [_OtherName(form.separator, *key) for key in names_so_far.items()]
@@ -338,9 +343,9 @@ class _OtherName:
 
     def __init__(self, separator: str, column: int, name: str) -> None:
         mark = r"[ \t]" if separator == " " else separator
-        field = rf'(?:"[^"\n]*"|[^\n{separator}]*+){mark}{"+" * (separator == " ")} *+'
+        cell = rf'(?:"[^"\n]*"|[^\n{separator}]*+){mark}{"+" * (separator == " ")} *+'
         same = ".{1,4}".join(map(re.escape, re.split(r"[^\0-~]", name)))  # in any encoding
-        other = rf'(?:{field}){{{column}}}(?!"?{same}"? *(?:{mark}|\n))'
+        other = rf'(?:{cell}){{{column}}}(?!"?{same}"? *(?:{mark}|\n))'
         self._pattern = re.compile(rf"\n *+(?={other})(?=[^\n]*{mark})[^\n\d]*+\d[^\n]*\n".encode())
         before = separator if column else "\n"
         self._usual = [f"{before}{name}{after}".encode() for after in (separator, "\n")]

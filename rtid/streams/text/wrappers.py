@@ -28,6 +28,13 @@ _LOGGER = re.compile(
     % (_LEVEL, _LEVEL),
     re.VERBOSE,
 )
+_LOGGER_NAME = re.compile(  # ROS, and Python's two usual formats
+    rb"\[(?!%s)([A-Za-z_][\w./-]*)\]: *\Z| ([A-Za-z_][\w.]*) - %s|\A%s:([A-Za-z_][\w.]*):"
+    % (_LEVEL, _LEVEL, _LEVEL)
+)
+_FEWEST_TURNS = 5
+_BEFORE_OBJECT = re.compile(rb'\A([A-Za-z_/][\w./-]{0,80}):? +\{(?= *")')
+_BEFORE_NUMBERS = re.compile(rb"\A([A-Za-z_][\w./-]{0,40}:) +(?=[-+.\d][^:=]*?([,;]))")
 _NAME = rb"[A-Za-z_][\w./()-]{0,40}"
 _TAG = re.compile(
     rb"((?:%s: +){1,2})(?=[>{]|\d*[A-Za-z_][^:=,; ]{0,63}(?: [(\[][^:=]{1,16})? *[:=] *[-+.\d])" % _NAME
@@ -125,7 +132,32 @@ def _is_bare(lines: list[bytes]) -> bool:
 def logger_prefix(lines: list[bytes]) -> tuple[Step, bytes] | None:
     """A level and a time, as in "I (310) ", with an example. A tag after them stays."""
     found = [match[0] for match in map(_LOGGER.match, lines) if match]
-    return (partial(_LOGGER.sub, b""), found[-1]) if _most(lines, len(found)) else None
+    if not _most(lines, len(found)):
+        return None
+    if not _take_turns(
+        [match[1] or match[2] or match[3] for match in map(_LOGGER_NAME.search, found) if match]
+    ):
+        return partial(_LOGGER.sub, b""), found[-1]
+
+    def as_tag(prefix: re.Match[bytes]) -> bytes:
+        name = _LOGGER_NAME.search(prefix[0])
+        return (name[1] or name[2] or name[3]) + b": " if name else b""
+
+    return partial(_LOGGER.sub, as_tag), found[-1]
+
+
+def _take_turns(names: list[bytes]) -> bool:
+    """Whether several names each have a good share of the lines."""
+    turns = sum(one != other for one, other in pairwise(names))
+    return turns >= max(_FEWEST_TURNS, len(names) / 5)
+
+
+def json_topics(lines: list[bytes]) -> Step | None:
+    """What stands before objects, as in 'imu: {' or MQTT's 'rig/imu {'. Names in turn become a key."""
+    names = [match[1] for match in map(_BEFORE_OBJECT.match, lines) if match]
+    if not _most(lines, len(names)):
+        return None
+    return partial(_BEFORE_OBJECT.sub, rb'{"topic":"\1",' if _take_turns(names) else b"{")
 
 
 def teleplot_marks(lines: list[bytes]) -> Step | None:
@@ -153,7 +185,7 @@ def tags(lines: list[bytes]) -> Step | None:
         match = _TAG.match(line)
         if not match or match[1] not in known:
             return line
-        if not shared or turns < 5:
+        if not shared or turns < _FEWEST_TURNS:
             return line[match.end() :]
         stem = b"".join(word.rstrip(b":") + b"." for word in match[1].split())
         return _LABEL.sub(lambda label: stem * (label[0] in shared) + label[0], line[match.end() :])
@@ -223,3 +255,28 @@ def row_marks(lines: list[bytes], *, logged: bool) -> Step | None:
         return _between(opening, closing, _CHECKSUM.sub(b"*", line) if closing == b"*" else line)
 
     return unmark
+
+
+def around_tagged_rows(lines: list[bytes]) -> Wrapper:
+    """For a table whose rows may be of different signals. Whatever tells them apart stays, as a column."""
+    wrapper = Wrapper()
+
+    def bare() -> list[bytes]:
+        return list(map(wrapper.remove, lines))
+
+    wrapper = wrapper.then(terminal_stamp(bare()))
+    prefix = logger_prefix(bare())
+    wrapper = wrapper.then(prefix[0] if prefix else None)
+    tagged = [match for match in map(_BEFORE_NUMBERS.match, bare()) if match]
+    if _take_turns([match[1] for match in tagged]):
+        separator = tagged[-1][2]
+
+        def as_column(line: bytes) -> bytes:
+            match = _BEFORE_NUMBERS.match(line)
+            return (match[1] if match else b"source") + separator + line[match.end() if match else 0 :]
+
+        return wrapper.then(as_column)
+    marks = row_marks(bare(), logged=bool(prefix))
+    if marks and not prefix and any(line[:1].isalpha() and marks(line)[:1] != line[:1] for line in bare()):
+        return wrapper  # a word in front is a tag
+    return wrapper.then(marks)

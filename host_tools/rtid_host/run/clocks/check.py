@@ -23,6 +23,7 @@ EVEN_ROWS, EVEN_STEP, EVEN_SPREAD = 32, 4e-4, 0.1
 HEAD_SECONDS, LONG_STEP, HEAD_ROWS = 0.5, 0.02, 4096
 STILL_ROWS = 1 << 15  # a clock that has not moved by then never will
 FEWEST_STAMPS = 8
+SHORTEST_STEP = 9e-7  # no mechanism is sampled faster, and a spreadsheet's days often step by less
 MOST_ERROR = 0.01  # of a period that is found from bursts
 RATE_FIX = "--rate HZ with the rig's sample rate"
 
@@ -93,6 +94,12 @@ class ClockCheck:
             # A black box needs no more of its clock than a count of the samples.
             counts_samples = step == 1 and self._refuses and not self._selection.physical
             self._remarks.append(Caution("note" if counts_samples else "clock-unit", message))
+        elif self._refuses and self._selection.physical and 0 < (step := mean_step(stamps)) < SHORTEST_STEP:
+            message = (
+                f"{name} states no unit and is read as seconds, though it steps by {step:.3g}. "
+                f"Try: --scale {name}=86400 if they are days, or --unit {name}=s"
+            )
+            self._remarks.append(Caution("clock-unit", message))
 
     def _spaced(self, bursts: Bursts, block: Block, final: bool) -> Block:
         spaced, spacing = bursts.push(block, final), bursts.spacing

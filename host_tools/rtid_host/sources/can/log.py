@@ -1,16 +1,12 @@
 """A log of CAN frames. It is read twice, in pieces: for its messages and buses, and then for its rows."""
 
-import gzip
-import io
 import re
 import warnings
-import zlib
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
-from rtid import limits
 from rtid.errors import InputError
 from rtid.streams.quoting import printable
 from rtid.streams.source import Block, Layout, StreamEvent
@@ -19,10 +15,10 @@ from rtid_host.sources.can.dbc import Dbc, library, require_dbc
 from rtid_host.sources.can.rows import Census, FrameRows
 from rtid_host.sources.can.text_log import LogLines
 from rtid_host.sources.files.delimited import open_binary
+from rtid_host.sources.files.packed import CutShort
 
 _DISORDER = 0.25  # seconds by which a logger may write frames out of order
 _START_BYTES = 4096
-_GZIP = b"\x1f\x8b"
 # Shares of the frames. Stamps that are steps often fall, or seldom pass all those before them.
 _MANY_FALLS, _FEW_PEAKS = 0.25, 0.02
 _ID = rb"(?:[0-9A-F]{3}|[0-9A-F]{8})"
@@ -44,13 +40,10 @@ _UNSTAMPED = rb"\A *[a-z]*can\d+ +" + _ID + rb" +\[\d+\]"
 def as_can_log(path: Path, dbc: str | None) -> "CanLog | None":
     with open_binary(path) as file:
         start = file.read(_START_BYTES)
-    if packed := start.startswith(_GZIP):
-        with suppress(zlib.error):
-            start = zlib.decompressobj(wbits=31).decompress(start, _START_BYTES)
     start = start.removeprefix(b"\xef\xbb\xbf")
     for kind, (_, pattern) in _KINDS.items():
         if re.search(pattern, start, re.MULTILINE | re.DOTALL):
-            return CanLog(path, kind, dbc, packed)
+            return CanLog(path, kind, dbc)
     if re.match(_UNSTAMPED, start):
         raise InputError(
             f"{printable(str(path))} is a CAN log of candump without timestamps.\n"
@@ -65,9 +58,9 @@ def as_can_log(path: Path, dbc: str | None) -> "CanLog | None":
 
 
 class CanLog:
-    def __init__(self, path: Path, kind: str, dbc: str | None, packed: bool) -> None:
+    def __init__(self, path: Path, kind: str, dbc: str | None) -> None:
         self.name, self.form = printable(str(path)), f"CAN log ({_KINDS[kind][0]})"
-        self._path, self._kind, self._packed = path, kind, packed
+        self._path, self._kind = path, kind
         self._dbc = require_dbc(self.name, f"a {self.form}", dbc)
         self._blocks: Generator[Block, None, None] | None = None
         self._lines: LogLines | None = None
@@ -78,7 +71,6 @@ class CanLog:
         census = Census(self.name, Dbc(self._dbc))
         falls, peaks, last, peak = 0, 0, -1.0, -1.0
         with self._reading():
-            self._require_size()
             for frame in self._frames():
                 if census.add(frame):
                     falls, last = falls + (frame.timestamp < last), frame.timestamp
@@ -121,7 +113,7 @@ class CanLog:
 
     def _frames(self) -> Iterator[Any]:
         """At its end, `_events` says what could not be read."""
-        with self._file() as file:
+        with open_binary(self._path) as file:
             if self._kind == "BLFReader":
                 blf = CheckedBlf(self.name, file)
                 for frame in self._can.BLFReader(blf):
@@ -136,7 +128,7 @@ class CanLog:
                         if self._kind == "ASCReader" and frame.channel is not None:
                             frame.channel += 1
                         yield frame
-                except (EOFError, zlib.error):  # of gzip
+                except CutShort:
                     cut = [self._cut_off()]
                 self._events = self._lines.events() + cut
 
@@ -146,21 +138,6 @@ class CanLog:
             f"{self.name} is cut off or damaged, and only the frames before that are read. "
             "Try: stop the logger before copying its file",
         )
-
-    @contextmanager
-    def _file(self) -> Iterator[IO[bytes]]:
-        with ExitStack() as files:
-            file: IO[bytes] = files.enter_context(open_binary(self._path))
-            yield cast(IO[bytes], files.enter_context(gzip.GzipFile(fileobj=file))) if self._packed else file
-
-    def _require_size(self) -> None:
-        if self._packed:
-            with self._file() as file, suppress(EOFError, zlib.error):
-                if file.seek(limits.UNPACKED_BYTES + 1, io.SEEK_SET) > limits.UNPACKED_BYTES:
-                    raise InputError(
-                        f"{self.name} unpacks to more than {limits.UNPACKED_BYTES >> 20} MiB.\n"
-                        "Try: unpack it first"
-                    )
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

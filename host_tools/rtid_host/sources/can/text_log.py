@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
+from rtid.errors import InputError
 from rtid.streams.quoting import quote
 from rtid.streams.source import StreamEvent
 
@@ -52,6 +53,8 @@ class LogLines(io.TextIOBase):
                         self._owed = None
                         yield frame
                 return
+            except InputError:
+                raise
             except (ValueError, LookupError, OverflowError):
                 if self._owed is None and self._in_header:
                     raise

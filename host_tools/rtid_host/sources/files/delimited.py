@@ -10,6 +10,7 @@ from rtid.streams.pump import CHUNK
 from rtid.streams.quoting import decode, printable
 from rtid.streams.text.encoding import Transcoder
 from rtid.streams.text.tags import Tags, TagWatch
+from rtid.streams.text.wrappers import Wrapper
 from rtid_host.sources.files.packed import unpacked, unpacker_of
 
 _LONGEST_LINE = 4 << 20
@@ -41,9 +42,9 @@ def text_chunks(path: Path) -> Iterator[bytes]:
     yield transcoder.convert(b"", final=True)
 
 
-def text_lines(path: Path) -> Iterator[tuple[list[str], bool]]:
+def text_lines(path: Path, wrapper: Wrapper | None = None) -> Iterator[tuple[list[str], bool]]:
     """Some lines at a time, and whether they have their line ends: only a last line may lack one."""
-    rest = b""
+    rest, unwrap = b"", wrapper.remove if wrapper else bytes
     for chunk in text_chunks(path):
         lines = (rest + chunk).splitlines(keepends=True)
         rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
@@ -52,9 +53,9 @@ def text_lines(path: Path) -> Iterator[tuple[list[str], bool]]:
                 f"{printable(str(path))} has a line of over {_LONGEST_LINE >> 20} MiB.\n"
                 "Try: one line for each sample"
             )
-        yield [decode(line.rstrip(b"\r\n")) for line in lines], True
+        yield [decode(unwrap(line.rstrip(b"\r\n"))) for line in lines], True
     if rest.strip(b" \t\r\x1a\0"):
-        yield [decode(rest.rstrip(b"\r"))], rest.endswith(b"\r")
+        yield [decode(unwrap(rest.rstrip(b"\r")))], rest.endswith(b"\r")
 
 
 def tags_in(path: Path) -> Tags | None:

@@ -13,7 +13,7 @@ from rtid.errors import InputError
 from rtid.streams.quoting import decode, quote
 from rtid_host.sources.files.delimited import text_chunks
 from rtid_host.sources.files.sysid import SysIdTable, is_sysid
-from rtid_host.sources.files.tables import SignalTable, TableFile, left_out
+from rtid_host.sources.files.tables import UNNAMED, SignalTable, TableFile, left_out
 from rtid_host.sources.files.typed_table import Column, require_few_columns, table_of
 from rtid_host.sources.groups import BLOCK_VALUES
 
@@ -85,13 +85,14 @@ class JsonFile(TableFile):
         if is_sysid(content):
             self.form = "SysId JSON"
             return {"": SysIdTable(self.name, content)}
-        self._settings: list[str] = []
+        self._settings: dict[str, Any] = {}
         self._cells = 0
         tables: dict[str, SignalTable] = {}
         for label, records in self._find("", content):
             require_few_columns(len(tables), self.name)
-            tables[label or "table"] = self._table(records)
+            tables[label or UNNAMED] = self._table(records)
         self.notes += left_out("as no series of values", self._settings)
+        self._texts = {path: [text] for path, text in self._settings.items() if isinstance(text, str)}
         return tables
 
     def _find(self, path: str, value: Any) -> Iterator[tuple[str, Sequence[Any]]]:
@@ -115,7 +116,7 @@ class JsonFile(TableFile):
             else:
                 yield path, value
         elif not isinstance(value, dict):
-            self._settings.append(path)
+            self._settings[path] = value
         elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
             rows = self._named_rows(value["columns"], value["data"])
             yield path, _with_index(value["index"], rows) if "index" in value else rows

@@ -13,6 +13,10 @@ _SIGNATURE = re.compile(rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
+class CutShort(InputError):
+    """What was read before it is whole."""
+
+
 class _Counted(io.RawIOBase):
     """A pipe cannot tell how much it has given."""
 
@@ -61,7 +65,7 @@ class Unpacker(io.RawIOBase):
         try:
             count: int = self._stream.readinto(buffer)
         except Exception as error:  # each module has its own types
-            raise InputError(
+            raise CutShort(
                 f"{self._name} is compressed, and damaged or cut short ({printable(str(error)[:200])}).\n"
                 "Try: copy it again, or unpack what is whole, as with gzip -dc run.csv.gz > run.csv"
             ) from error

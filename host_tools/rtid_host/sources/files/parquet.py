@@ -1,6 +1,7 @@
 """Parquet, read in batches. Structs and lists of one length give a column for each part."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,13 +10,22 @@ import numpy as np
 from rtid import limits
 from rtid.errors import InputError
 from rtid.streams.quoting import decode
+from rtid.streams.text.header import is_unit
 from rtid_host.sources.files.tables import PER_SECOND, SignalTable, TableFile, left_out
 from rtid_host.sources.files.typed_table import Column, require_few_columns, table_of
 from rtid_host.sources.groups import BLOCK_VALUES
 
 _LONGEST_LIST = 64
 _PANDAS_INDEX = "__index_level_0__"
+_LEVELS = re.compile(r"\('([^']*)', '([^']*)'\)")
 _UNIT_KEYS = (b"unit", b"units", b"Unit", b"Units")
+
+
+def _joined_levels(name: str) -> str:
+    """pandas stores a column with two levels of names as "('q', 'deg')"."""
+    if not (levels := _LEVELS.fullmatch(name)):
+        return name
+    return f"{levels[1]} ({levels[2]})" if is_unit(levels[2]) else f"{levels[1]}.{levels[2]}".rstrip(".")
 
 
 class ParquetFile(TableFile):
@@ -47,6 +57,7 @@ class ParquetFile(TableFile):
             return {}
         stated = {index: self._units[name] for index, name in enumerate(header) if name in self._units}
         indexes = json.loads(stored).get("index_columns", ()) if stored else ()
+        header = list(map(_joined_levels, header))
         if _PANDAS_INDEX in indexes:
             timed = self._units.get(_PANDAS_INDEX) == "s" and not {"t", "time"} & set(header)
             header = [("t" if timed else "index") if name == _PANDAS_INDEX else name for name in header]

@@ -140,7 +140,7 @@ class SignalFile(ABC):
             len(channels),
         )
         stated = {channels[0]: "s", **group.units} if group.stamped else group.units
-        sparse = dict.fromkeys(group.names, _logging(group)) if group.on_change else {}
+        sparse = dict.fromkeys(group.names if group.on_change else group.sparse, _logging(group))
         return Layout(channels, stated, None if group.stamped else group.rate, rows=group.rows, sparse=sparse)
 
     def _start(self, blocks: Iterator[Block], width: int, notes: Sequence[str] = ()) -> None:

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from rtid.streams.quoting import printable, quote
 from rtid.streams.source import StreamEvent
 from rtid.streams.text.header import CLOCK_NAMES
+from rtid.streams.text.unit_fields import units_in_fields
 from rtid_host.sources.files.signal_file import SignalFile
 from rtid_host.sources.groups import Group, Piece
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+UNNAMED = "table"
 _MOST_LISTED = 8
 
 Batches = Callable[[], Iterator[NDArray[np.float64] | StreamEvent]]
@@ -89,6 +91,8 @@ class WideTable:
 
 
 class TableFile(SignalFile):
+    _texts: Mapping[str, list[str]] = {}  # that stand beside the tables, by their paths
+
     @abstractmethod
     def _tables(self) -> Mapping[str, SignalTable]:
         """By their names, which come before their signals' where two tables have a signal's name."""
@@ -98,6 +102,13 @@ class TableFile(SignalFile):
         uses = Counter(name for table in tables.values() for group in table.groups for name in group.names)
         self._origins: dict[Group, tuple[SignalTable, Group]] = {}
         taken: set[str] = set()
+        paths = {
+            (label, name): name if label == UNNAMED else f"{label}.{name}"
+            for label, table in tables.items()
+            for group in table.groups
+            for name in group.names
+        }
+        beside = units_in_fields(self._texts, list(paths.values()), self.name)
         for label, table in tables.items():
             self.notes += [f"{quote(label)}: " * (len(tables) > 1) + note for note in table.notes]
             shared = len(tables) > 1 and any(uses[name] > 1 for group in table.groups for name in group.names)
@@ -110,7 +121,10 @@ class TableFile(SignalFile):
                     taken.add(name)
                     names.append(name)
                 new = dict(zip(group.names, names, strict=True))
-                units = {new[name]: unit for name, unit in group.units.items()}
+                units = {
+                    new[name]: beside[paths[label, name]] for name in new if paths[label, name] in beside
+                }
+                units |= {new[name]: unit for name, unit in group.units.items()}
                 listed = replace(group, names=tuple(names), units=units, clock=new.get(group.clock or ""))
                 self._origins[listed] = table, group
         return sorted(self._origins, key=lambda group: -(group.rows or 0) * len(group.names))

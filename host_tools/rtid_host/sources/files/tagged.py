@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from rtid import limits
 from rtid.errors import InputError
-from rtid.streams.quoting import printable, quote
+from rtid.streams.quoting import quote
 from rtid.streams.source import StreamEvent
 from rtid.streams.text.dates import DateColumn, is_stamp
 from rtid.streams.text.dialect import refuse_hex
 from rtid.streams.text.header import name_columns
 from rtid.streams.text.tags import Row, Tags, is_value, split_cells
+from rtid.streams.text.unit_fields import is_unit_field, units_in_fields
+from rtid.streams.text.wrappers import Wrapper
 from rtid_host.sources.files.cells import Numbers
 from rtid_host.sources.files.delimited import text_lines
 from rtid_host.sources.files.tables import PER_SECOND, SignalTable, TableFile, left_out, signal_name
@@ -29,12 +31,15 @@ _Key = tuple[str, ...]
 _WPILIB_HEADERS = (["Timestamp", "Name", "Value"], ["Timestamp", "Key", "Value"])
 _COMPARED = 50  # rows before a last one that may be cut
 _FORMATTED = re.compile(r"\([\d.,]+\)|[\d.,]+-|[-+]?\d{1,3}(?:[.,' \u00a0\u202f]\d{3})+(?:[.,]\d+)?")
+_MOST_UNITS = 2  # that are kept of a batch; a second one is refused
 _MOST_CELLS = 1024  # of a row
 
 
-def text_rows(path: Path, separator: str, heading: int = 0) -> Iterator[Sequence[Row] | StreamEvent]:
+def text_rows(
+    path: Path, separator: str, heading: int = 0, wrapper: Wrapper | None = None
+) -> Iterator[Sequence[Row] | StreamEvent]:
     before: list[list[str]] = []
-    for lines, ended in text_lines(path):
+    for lines, ended in text_lines(path, wrapper):
         lines, heading = lines[heading:], max(heading - len(lines), 0)
         rows = list(split_cells(filter(None, lines), separator))
         if ended or not rows or _looks_whole(rows[0], before):
@@ -71,7 +76,7 @@ class _Seen:
     widths: Counter[int] = field(default_factory=Counter)
     numbers: Counter[int] = field(default_factory=Counter)  # by column
     words: Counter[int] = field(default_factory=Counter)
-    units: set[str] = field(default_factory=set)
+    units: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))  # by column
     header: Row = ()
     last: float = np.nan
     repeats: bool = False
@@ -136,8 +141,8 @@ class TaggedTable:
             if index in tags.keys or index == tags.day or (index == tags.clock and self._first_date):
                 continue
             cells = [row[index] for row in rows if index < len(row) and row[index]]
-            if index == tags.unit:
-                seen.units.update(cells)
+            if index == tags.unit or (index < len(tags.header) and is_unit_field(tags.header[index])):
+                seen.units[index].update(list(dict.fromkeys(cells))[:_MOST_UNITS])
             elif cells and (tags.value in (None, index) or index == tags.clock):
                 values = self._numbers.read(cells)
                 words = [cells[at] for at in np.flatnonzero(np.isnan(values)) if cells[at].lower() != "nan"]
@@ -220,22 +225,20 @@ class TaggedTable:
         self, label: str, seen: _Seen, columns: list[int], names: list[str], units: Mapping[str, str]
     ) -> Group:
         tags = self._tags
-        if len(seen.units) > 1:
-            both = " and ".join(map(quote, sorted(seen.units)[:2]))
-            raise InputError(
-                f"{quote(label)} in {self._source} changes its unit, between {both}.\n"
-                "Try: export each signal in one unit"
-            )
+        own_names = [f"{label}.{names[at]}" for at in columns]
+        fields = {f"{label}.{names[at]}": values for at, values in seen.units.items()}
+        apart = units_in_fields(fields, own_names, self._source)
         unnamed = not tags.header and not seen.header and tags.clock is not None
         if tags.value is not None or (unnamed and len(columns) == 1):
-            (plain,), stated = name_columns({0: label}, {0: next(iter(seen.units), "")})
+            (plain,), stated = name_columns({0: label}, {0: apart.get(own_names[0], "")})
             label = plain if re.search(r" [(\[]", label) else label  # "speed (rpm)", but not "motor[left]"
-            unit = stated.get(plain) if seen.units or label == plain else None
+            unit = stated.get(plain) if apart or label == plain else None
             own = {label: unit or units.get(names[columns[0]])}
         else:
-            own = {f"{label}.{signal_name(names[at])}": units.get(names[at]) for at in columns}
-            if len(own) == 1 and seen.units:
-                own = dict.fromkeys(own, printable(min(seen.units)))
+            own = {
+                f"{label}.{signal_name(names[at])}": units.get(names[at]) or apart.get(name)
+                for at, name in zip(columns, own_names, strict=True)
+            }
         stated = {name: unit for name, unit in own.items() if unit}
         rows = seen.widths.total()
         if tags.clock is None:
@@ -311,5 +314,5 @@ class TaggedFile(TableFile):
         self._tags = tags
 
     def _tables(self) -> Mapping[str, SignalTable]:
-        rows = partial(text_rows, self._path, self._tags.separator, self._tags.heading)
+        rows = partial(text_rows, self._path, self._tags.separator, self._tags.heading, self._tags.wrapper)
         return {"": TaggedTable(self.name, self._tags, rows)}

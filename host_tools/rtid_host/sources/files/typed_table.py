@@ -14,6 +14,7 @@ from rtid.streams.text.dates import DateColumn, is_stamp
 from rtid.streams.text.dialect import refuse_hex
 from rtid.streams.text.header import name_columns
 from rtid.streams.text.tags import SAMPLE_ROWS, Row, could_name, find_tags, is_value
+from rtid.streams.text.unit_fields import units_in_fields
 from rtid_host.sources.files.cells import Numbers
 from rtid_host.sources.files.tables import SignalTable, WideTable, left_out
 from rtid_host.sources.files.tagged import TaggedTable
@@ -103,6 +104,12 @@ def table_of(source: str, header: Row, stated: Mapping[int, str], batches: Batch
     refuse_hex(examples, source)
     dated = {index for index in kept if 2 * sum(map(is_stamp, examples[index])) > len(examples[index])}
     names, units = name_columns({at: header[at] for at in kept}, {**stated, **dict.fromkeys(dated, "s")})
+    units = (
+        units_in_fields(
+            {name: examples[at] for at, name in enumerate(header) if at not in kept}, names, source
+        )
+        | units
+    )
     sparse = [
         name for name, at in zip(names, kept, strict=True) if survey.filled[at] < (1 - _SPARSE) * survey.rows
     ]

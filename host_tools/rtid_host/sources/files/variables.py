@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtid.streams.text.header import name_columns
+from rtid.streams.text.unit_fields import is_unit_field, units_in_fields
 from rtid_host.sources.files.arrays import Runs
 from rtid_host.sources.files.columns import REAL_KINDS, SECONDS, Columns, distinct, listed
 from rtid_host.sources.files.timelines import has_time, is_time_name, timelines
@@ -109,6 +110,16 @@ def _signal_keys(struct: Struct) -> list[str]:
     ]
 
 
+def _units_beside(struct: Struct) -> dict[str, str]:
+    """By field, from text such as `unit` or `q_unit`, or from a struct `units`."""
+    texts = {key: [value] for key, value in struct.fields.items() if isinstance(value, str)}
+    for key, value in struct.fields.items():
+        if isinstance(value, Struct) and is_unit_field(key):
+            texts |= {f"{key}.{name}": [text] for name, text in value.fields.items() if isinstance(text, str)}
+    vectors = [key for key, value in struct.fields.items() if _count(value) > 1]
+    return units_in_fields(texts, vectors, "a struct")
+
+
 def _are_signals(elements: Sequence[Struct]) -> bool:
     if {"values", "dimensions"} <= elements[0].fields.keys():
         return True
@@ -193,8 +204,10 @@ class _Walk:
         if rasters and signals and "Data" in rasters[0].fields and "Data" in signals[0].fields:
             del fields["X"], fields["Y"]
             found += self._control_desk(rasters, signals, spot)
+        units = _units_beside(struct)
         for key, value in fields.items():
-            found += self._value(value, spot.inside(key, fields))
+            for each in self._value(value, spot.inside(key, fields)):
+                found.append(replace(each, unit=units[key]) if key in units and not each.unit else each)
         # A rate that is stated above vectors of several lengths could be that of any of them.
         lengths = {each.rows for each in found if not each.rate}
         longest = max(lengths, default=0)

@@ -109,7 +109,9 @@ class WorkbookFile(TableFile):
 
     def _table(self, source: str, path: Path, rows: int) -> SignalTable:
         if tags := tags_in(path):
-            return TaggedTable(source, tags, partial(text_rows, path, tags.separator, tags.heading))
+            return TaggedTable(
+                source, tags, partial(text_rows, path, tags.separator, tags.heading, tags.wrapper)
+            )
 
         def text() -> DelimitedFile:
             file = DelimitedFile(path, one_table=True)

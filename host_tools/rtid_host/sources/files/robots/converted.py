@@ -1,6 +1,7 @@
 """The MCAP file that `rtid convert` writes, with its units and events."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO, get_args, get_type_hints
 
@@ -10,6 +11,7 @@ from rtid import limits
 from rtid.errors import InputError
 from rtid.streams.quoting import printable
 from rtid.streams.source import StreamEvent
+from rtid.streams.text.dialect import USUAL
 from rtid_host.sources.files.robots.robot_log import RobotLog, RowBatch, cut_off
 from rtid_host.sources.files.robots.storage import Storage
 from rtid_host.sources.groups import Group, Piece
@@ -38,7 +40,11 @@ class ConvertedFile(RobotLog):
 
     def _list(self, file: BinaryIO) -> list[Group]:
         storage = Storage(self._path)
-        rows = sum(1 for _ in storage.messages(lambda topic: topic.type == SAMPLES))
+        rows, filled = 0, Counter[str]()
+        keys = msgspec.json.Decoder(dict[str, msgspec.Raw])
+        for _, _, data in storage.messages(lambda topic: topic.type == SAMPLES):
+            rows += 1
+            filled.update(keys.decode(data or b"{}").keys())
         self._topic, *others = storage.topics.values()
         for topic in others:
             if topic.type != EVENTS:
@@ -49,7 +55,12 @@ class ConvertedFile(RobotLog):
         names = self._selectable(self._keys)
         stated = (printable(properties[key].description) for key in self._keys)
         units = {name: unit for name, unit in zip(names, stated, strict=True) if unit}
-        return self._listed([Group(names, units, rows, stamped=True)] if rows and names else [])
+        counts = {name: filled[key] for name, key in zip(names, self._keys, strict=True)}
+        takes_turns = any(0 < count < USUAL * rows for count in counts.values())
+        sparse = tuple(name for name, count in counts.items() if takes_turns and count < rows)
+        return self._listed(
+            [Group(names, units, rows, stamped=True, sparse=sparse)] if rows and names else []
+        )
 
     def _pieces(self, groups: Sequence[Group]) -> Iterator[Piece]:
         yield from self._warnings(groups)
