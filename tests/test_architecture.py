@@ -35,6 +35,7 @@ def test_the_host_tools_use_no_private_member_but_their_own():
         if (
             isinstance(node, ast.Attribute)
             and is_private(node.attr)
+            and node.attr != "_replace"  # public in a NamedTuple
             and ast.unparse(node.value) not in ("self", "cls", "super()")
         )
         or (

@@ -16,9 +16,9 @@ from reading import read_all
 from rtid import limits
 from rtid.errors import InputError
 from rtid.streams import silence
+from rtid_host.link import Link
 from rtid_host.sources import open_source
 from rtid_host.sources.can import bus
-from rtid_host.sources.link import Link
 from wires import swinging, wait_for
 
 DBC = """VERSION ""

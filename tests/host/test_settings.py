@@ -140,7 +140,7 @@ def test_a_short_file_is_predicted_row_for_row(rtid, tmp_path):
         ('rate = "fast"', "takes a number"),
         ("version = 2", "version 2"),
         ("hysteresis = 1", "true or false"),
-        ('unit = {q1 = "furlong"}', "rad, deg, rev, m or mm"),
+        ('unit = {q1 = "wibble"}', "rad, deg, rev, m or mm"),
         ('model = "absent.toml"', "absent.toml"),
         ("axes = 1\n[terms]", "--model"),
         ("model = ", "not valid TOML"),

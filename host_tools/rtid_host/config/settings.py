@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from rtid.errors import InputError
-from rtid_host.sources.link import Link
+from rtid_host.link import Link
 
 
 def require_positive(flag: str, value: float | None, example: str) -> None:

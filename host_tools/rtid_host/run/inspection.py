@@ -22,7 +22,7 @@ from rtid_host.run.clocks.arrival import Arrival
 from rtid_host.run.clocks.stamp_unit import EPOCH_UNITS, likelier_unit, mean_step
 from rtid_host.run.feed import feed, opened
 from rtid_host.run.stopping import Stop
-from rtid_host.run.survey import Ranges, Timing, survey
+from rtid_host.run.survey import Ranges, SignalTiming, survey
 from rtid_host.run.tally import Tally
 from rtid_host.run.whole_source import Advance, source_and_settings
 from rtid_host.sources.files.recording import RecordingFile
@@ -52,7 +52,7 @@ class Inspection:
     warnings: tuple[Caution, ...]
     suggestion: str
     columns: int  # so many of the channels can be chosen by number
-    timings: tuple[Timing, ...]  # where signals have times of their own
+    timings: tuple[SignalTiming, ...]  # where signals have times of their own
     counted: tuple[str, ...]  # those of them that `stream` is about
 
 
@@ -138,7 +138,7 @@ def inspect(spec: str, flags: rig.Layer, stop: Stop, advance: Advance) -> tuple[
     """Also returns what ended the reading early."""
     source, run = source_and_settings(spec, flags)
     channels: list[Channel] = []
-    timings: list[Timing] = []
+    timings: list[SignalTiming] = []
     failure, wanted = None, []
     with opened(source, stop) as layout:
         every, columns = listing(source, layout), len(layout.channels)
@@ -224,7 +224,7 @@ def _is_time(name: str) -> bool:
     return is_clock_name(name) or units.words(name)[-1:] == ["time"]
 
 
-def _guess(channels: list[Channel], timings: list[Timing], clock: str | None) -> Guess:
+def _guess(channels: list[Channel], timings: list[SignalTiming], clock: str | None) -> Guess:
     samples = {name: each.samples for each in timings for name in each.channels}
     moving = [
         each for each in channels if each.name != clock and each.low != each.high and not _is_time(each.name)
@@ -232,7 +232,7 @@ def _guess(channels: list[Channel], timings: list[Timing], clock: str | None) ->
     return suggestion.guess(moving, {each.name: samples.get(each.name, 1) for each in moving})
 
 
-def _to_merge(file: SignalFile, guess: Guess, timings: list[Timing]) -> list[str]:
+def _to_merge(file: SignalFile, guess: Guess, timings: list[SignalTiming]) -> list[str]:
     """The signals that are suggested, if they have times; or else the first group's."""
     timed = {name for each in timings if each.rate for name in each.channels}
     wanted = [name for name in (*guess.motion, *guess.inputs) if name in timed]
@@ -241,11 +241,11 @@ def _to_merge(file: SignalFile, guess: Guess, timings: list[Timing]) -> list[str
 
 def _of_table(
     ranges: Ranges, layout: Layout, settings: ChannelSettings
-) -> tuple[list[Channel], list[Timing]]:
+) -> tuple[list[Channel], list[SignalTiming]]:
     stated, named = channel_units(layout, settings), list(enumerate(layout.channels))
     channels = [ranges.channel(at, name, stated.get(name), name in layout.sparse) for at, name in named]
     return channels, [
-        Timing((name,), int(ranges.counts[at]), ranges.rate(at)) for at, name in named if layout.sparse
+        SignalTiming((name,), int(ranges.counts[at]), ranges.rate(at)) for at, name in named if layout.sparse
     ]
 
 

@@ -17,7 +17,7 @@ RATE_SAMPLES = 512  # the first ones, which give a signal's rate
 
 
 @dataclass(frozen=True)
-class Timing:
+class SignalTiming:
     """Of signals that share their times."""
 
     channels: tuple[str, ...]
@@ -58,7 +58,7 @@ class Ranges:
         return float(f"{1 / (step * EPOCH_UNITS[epoch_unit(times) or 's']):.4g}")
 
 
-def survey(file: SignalFile, advance: Advance) -> tuple[list[Channel], list[Timing]]:
+def survey(file: SignalFile, advance: Advance) -> tuple[list[Channel], list[SignalTiming]]:
     """One pass over every group."""
     tables = {group: Ranges(len(group.names)) for group in file.groups}
     clocks = {}
@@ -81,6 +81,6 @@ def survey(file: SignalFile, advance: Advance) -> tuple[list[Channel], list[Timi
         for at, name in enumerate(group.names)
     ]
     return channels, [
-        Timing(group.names, table.rows, table.rate(int(table.counts.argmax())))
+        SignalTiming(group.names, table.rows, table.rate(int(table.counts.argmax())))
         for group, table in tables.items()
     ]

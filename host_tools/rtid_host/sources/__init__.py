@@ -16,13 +16,11 @@ from rtid.streams.serial_port import SerialSource, existing_ports
 from rtid.streams.source import Source
 from rtid.streams.stdin import StdinSource
 from rtid.streams.udp import UdpSource
+from rtid_host.link import Link
 from rtid_host.sources.can.bus import CanBus
 from rtid_host.sources.can.log import as_can_log
 from rtid_host.sources.files import open_file
 from rtid_host.sources.files.delimited import DelimitedFile
-from rtid_host.sources.files.robots.bag import BagFile
-from rtid_host.sources.files.robots.bag_folder import bag_in
-from rtid_host.sources.link import Link
 from rtid_host.sources.python_source import PythonSource
 
 _PORT_NAME = re.compile(r"(?:\\\\\.\\)?COM\d+|[a-z][a-z0-9]+://.*", re.IGNORECASE)
@@ -78,6 +76,9 @@ def _port_or_file(spec: str, link: Link) -> Source:
     if stat.S_ISCHR(mode):
         return _port(str(path), link)
     if stat.S_ISDIR(mode):
+        from rtid_host.sources.files.robots.bag import BagFile  # slow to load
+        from rtid_host.sources.files.robots.bag_folder import bag_in
+
         if bag := bag_in(path):
             return BagFile(bag, path)
         raise InputError(

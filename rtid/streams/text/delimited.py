@@ -21,7 +21,7 @@ from rtid.streams.text.header import (
 )
 from rtid.streams.text.headings import without_junk
 from rtid.streams.text.stamps import may_hold_stamp
-from rtid.streams.text.table import Table, best_table, is_header, names_in
+from rtid.streams.text.table import TextTable, best_table, is_header, names_in
 from rtid.streams.text.unit_fields import is_unit_field, units_in_fields
 
 _SCOPE_CLOCKS = ("x", "x-axis", "second", "seconds", "source")
@@ -31,7 +31,7 @@ _UNITS_COMMENT = re.compile(r"[#%/ ]*units? ?[:=] *(.*)", re.IGNORECASE)
 _DECIMALS = re.compile(r"-0|0\d+")  # what a decimal comma leaves in a field
 
 
-def _find_heading(table: Table, port: bool) -> tuple[int | None, int | None]:
+def _find_heading(table: TextTable, port: bool) -> tuple[int | None, int | None]:
     """The lines that hold the names and the units."""
     above = [
         line
@@ -55,7 +55,7 @@ def _find_heading(table: Table, port: bool) -> tuple[int | None, int | None]:
     return header, None
 
 
-def _units_in_comment(table: Table, count: int) -> list[str]:
+def _units_in_comment(table: TextTable, count: int) -> list[str]:
     """As in "# units: s, deg, Nm"."""
     for match in filter(None, map(_UNITS_COMMENT.fullmatch, table.lines[: table.rows[0]])):
         if len(cells := names_in(match[1], table.separator)) == count:
@@ -63,7 +63,7 @@ def _units_in_comment(table: Table, count: int) -> list[str]:
     return []
 
 
-def _short_header(table: Table, source: str, port: bool) -> list[str]:
+def _short_header(table: TextTable, source: str, port: bool) -> list[str]:
     """Names above the rows that are too few to say which column is which."""
     line = table.rows[0] - 1
     names = table.names_on(line) if line >= port else []
@@ -84,7 +84,7 @@ def _short_header(table: Table, source: str, port: bool) -> list[str]:
     return names
 
 
-def _skipped(table: Table, names: list[str], source: str) -> list[StreamEvent]:
+def _skipped(table: TextTable, names: list[str], source: str) -> list[StreamEvent]:
     """Says which columns are text. A number with a mark stuck to it is no text."""
     remarks, skipped = [], []
     for index, kind in enumerate(table.kinds):
@@ -112,7 +112,7 @@ def _skipped(table: Table, names: list[str], source: str) -> list[StreamEvent]:
 
 
 def _name_channels(
-    table: Table, kept: dict[int, str], row: dict[int, str]
+    table: TextTable, kept: dict[int, str], row: dict[int, str]
 ) -> tuple[list[str], dict[str, str]]:
     """Twins share their name, so that it selects neither. Their units, if they differ, become part of it."""
     channels, units = name_columns(kept, row)
@@ -137,14 +137,14 @@ def _name_channels(
     return channels, units
 
 
-def _last_decimals(table: Table) -> int:
+def _last_decimals(table: TextTable) -> int:
     whole = table.rows[:-1]  # the last one may be the cut line itself
     endings = (re.search(r"[.,](\d+(?:[eE][-+]\d+)?)$", table.cells[line][-1]) for line in whole)
     lengths = {len(ending[1]) if ending else 0 for ending in endings}
     return lengths.pop() if len(lengths) == 1 and len(table.rows) >= 20 else 0
 
 
-def _find_table(lines: list[str], source: str, port: bool) -> Table | None:
+def _find_table(lines: list[str], source: str, port: bool) -> TextTable | None:
     table = best_table(lines)
     if table.width > MAX_COLUMNS:
         raise InputError(

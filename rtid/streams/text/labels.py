@@ -30,6 +30,7 @@ _TELEPLOT_OTHER = re.compile(rb">3D\||>[^|]*\|(?:.*,)?(?:xy|t)\b")  # shapes, pa
 _TELEPLOT_BATCH = re.compile(rb">[^:]+:[-+.\de]+:[-+.\de]+;[-+.\de]+:")
 _VALUES = re.compile(rb"(?<![\w.])[-+]?\d[\d.]*+(?:[eE][-+]?\d+)?(?!\w*[:=] ?[-+.\d]|\w*\":)|(?<=:)[-+.\d]+")
 ENOUGH_LINES = 10  # with one label, to show that it is not noise
+_LOSSY_LABELS = 3  # so many shortened ones show a line that loses bytes
 _MOST_SHAPES = 4096
 
 
@@ -185,7 +186,14 @@ def _slower(columns: dict[_Key, list[_Pair]], counts: Counter[_Key], usual: set[
             or not any(is_garbled_copy(decode(key.label), decode(each.label)) for each in usual)
         ):
             slower.append(key)
-    return slower
+    shortened = [key for key in slower if any(_is_shortened(key.label, each.label) for each in usual)]
+    return [key for key in slower if key not in shortened or len(shortened) < _LOSSY_LABELS]
+
+
+def _is_shortened(label: bytes, whole: bytes) -> bool:
+    return len(label) < len(whole) and any(
+        label == whole[:at] + whole[at + len(whole) - len(label) :] for at in range(len(label) + 1)
+    )
 
 
 def _row_span(lines: list[dict[_Key, _Pair]], keys: list[_Key]) -> float | None:

@@ -5,7 +5,7 @@ import re
 from rtid.errors import InputError
 from rtid.streams.quoting import quote
 from rtid.streams.text.dialect import IGNORED, NUMBER, WORD
-from rtid.streams.text.table import Table
+from rtid.streams.text.table import TextTable
 
 _THOUSANDS = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+") for mark in ".,"}
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,' \u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -13,7 +13,7 @@ _LABELLED = re.compile(r"[^\W\d][\w ]{0,63}[:=] *[-+]?[\d.]+")
 _DECORATED = re.compile(r"\([\d.,]+\)|[\d.,]+-|[-+]?[\d.,]*\d ?[A-Za-z°%µ][A-Za-z/·]{0,5}")
 
 
-def refuse_formatted_numbers(table: Table, source: str) -> None:
+def refuse_formatted_numbers(table: TextTable, source: str) -> None:
     """Such cells go with large or negative values, so dropping them would bias the result."""
     for index in range(table.width):
         lines = [line for line in table.body if table.shapes[line][index] == WORD]
@@ -26,7 +26,7 @@ def refuse_formatted_numbers(table: Table, source: str) -> None:
             )
 
 
-def refuse_partly_labelled(table: Table, source: str) -> None:
+def refuse_partly_labelled(table: TextTable, source: str) -> None:
     """The values that have a label would be skipped as a column of text."""
     for index, kind in enumerate(table.kinds):
         if kind == IGNORED and len(table.body) >= 3 and all(map(_LABELLED.match, table.column(index))):
@@ -36,7 +36,7 @@ def refuse_partly_labelled(table: Table, source: str) -> None:
             )
 
 
-def decimal_mark(table: Table, source: str) -> str:
+def decimal_mark(table: TextTable, source: str) -> str:
     numbers = [
         cell
         for line in table.rows
@@ -60,7 +60,7 @@ def decimal_mark(table: Table, source: str) -> str:
     return point if marked[point] or table.separator == "," else ""
 
 
-def refuse_day_numbers(table: Table, index: int, source: str) -> None:
+def refuse_day_numbers(table: TextTable, index: int, source: str) -> None:
     """Spreadsheets count days from 1900. Read as seconds, the rig would seem 86,400 times too fast."""
     cells = [table.cells[line][index] for line in table.rows if table.shapes[line][index] == NUMBER]
     times = [float(cell.replace(",", ".").replace("−", "-")) for cell in cells]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rtid.streams.text.dialect import NUMBER, Dialect, note
 from rtid.streams.text.header import CLOCK_NAMES, with_device_time
-from rtid.streams.text.table import Table
+from rtid.streams.text.table import TextTable
 
 _SECONDS = re.compile(r"(.*?)(?<![a-z])(?:sec|secs|seconds)", re.IGNORECASE)
 _PARTS = {
@@ -36,7 +36,7 @@ def may_name_stamp(names: list[str]) -> bool:
     return bool(_named_pairs(names))
 
 
-def may_hold_stamp(table: Table, names: list[str]) -> bool:
+def may_hold_stamp(table: TextTable, names: list[str]) -> bool:
     if names:
         return may_name_stamp(names)
     ends = zip(table.cells[table.rows[0]], table.cells[table.rows[-1]], strict=True)

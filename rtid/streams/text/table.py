@@ -47,7 +47,7 @@ def _is_sparse(shape: str) -> bool:
     return often or shape.startswith(EMPTY * _LATE_START)
 
 
-class Table:
+class TextTable:
     """The lines as one separator splits them."""
 
     def __init__(self, lines: list[str], separator: str) -> None:
@@ -163,7 +163,7 @@ def is_header(line: str, separator: str, columns: str, *, strict: bool) -> bool:
     return any(char.isalpha() for name in found for char in name)
 
 
-def _spaces_are_in_cells(tabbed: Table, spaced: Table) -> bool:
+def _spaces_are_in_cells(tabbed: TextTable, spaced: TextTable) -> bool:
     """Splitting "2024-01-31 12:00" or "step 3" finds more numbers, but shifts the columns after them."""
     words = (cell for line in tabbed.body for cell in tabbed.cells[line] if kind_of(cell) == WORD)
     return (
@@ -173,9 +173,9 @@ def _spaces_are_in_cells(tabbed: Table, spaced: Table) -> bool:
     )
 
 
-def best_table(lines: list[str]) -> Table:
+def best_table(lines: list[str]) -> TextTable:
     present = [separator for separator in _SEPARATORS if any(separator in line for line in lines)]
-    tables = {separator: Table(lines, separator) for separator in present or " "}
+    tables = {separator: TextTable(lines, separator) for separator in present or " "}
     table = max(tables.values(), key=lambda table: table.score)
     if table.separator == " " and "\t" in tables and _spaces_are_in_cells(tables["\t"], table):
         table = tables["\t"]

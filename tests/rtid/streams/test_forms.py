@@ -120,7 +120,7 @@ def test_a_slower_signal_is_empty_between_its_values():
         (">a:1:1.5;2:1.6\n" * 9, "several points"),
         ("12,a:1.5,b:2\n" * 9, "only some"),
         ("a:1,5;b:2,25\n" * 9, "only some"),
-        ("acc: 1,2,3\ngyro: 4,5,6\n" * 9, "only some"),
+        ("acc: 1,2,3\ngyro: 4,5,6\n" * 9, "different signals"),
     ],
 )
 def test_labelled_refusals(text, cause):

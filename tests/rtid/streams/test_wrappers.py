@@ -107,7 +107,7 @@ def test_tags_that_take_turns_keep_their_labels_apart():
     "form", ["A{0},{1},{2}A\nB{2},{1},{0}B\n", "I (1) a: {0},{1},{2}\nI (1) b: {2},{1},{0}\n"]
 )
 def test_rows_of_two_devices_are_never_merged(form):
-    with pytest.raises(InputError, match=r"stuck to them|only some"):
+    with pytest.raises(InputError, match=r"stuck to them|different signals"):
         read(printed(form), port=True)
 
 

@@ -18,7 +18,6 @@ from rtid_host.sources.files.columns import SECONDS, distinct, listed, row_range
 from rtid_host.sources.files.signal_file import SignalFile
 from rtid_host.sources.groups import Group, Piece
 
-UFF_STARTS = (b"    -1\n  ", b"    -1\r\n  ", b"    -1" + b" " * 58)
 Record = Mapping[str, Any]
 
 _FUNCTION, _UNITS = 58, 164

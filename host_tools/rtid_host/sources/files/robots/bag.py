@@ -14,7 +14,7 @@ from rtid_host.sources.files.robots.decoders import JOINT_STATE, LARGE, Numbers,
 from rtid_host.sources.files.robots.robot_log import RobotLog, RowBatch, cut_off, some
 from rtid_host.sources.files.robots.ros_types import UnreadableTopic, full_name
 from rtid_host.sources.files.robots.storage import Topic
-from rtid_host.sources.files.robots.tracks import BagClock, TopicTracks, Track
+from rtid_host.sources.files.robots.tracks import BagClock, TopicTrack, TopicTracks
 from rtid_host.sources.groups import Group, Piece
 
 _KNOTS = 100_000
@@ -22,7 +22,7 @@ _KNOTS = 100_000
 
 class _Timed(NamedTuple):
     topic: str
-    track: Track
+    track: TopicTrack
     by_stamp: bool  # or else by the time of recording
     moved: bool  # from the recorder's clock to the bag's
 
@@ -108,7 +108,7 @@ class BagFile(RobotLog):
                     for stamp, numbers in found:
                         yield topic.name, nanoseconds / 1e9, stamp, numbers
 
-    def _timed(self, tracks: list[tuple[str, Track]]) -> list[_Timed]:
+    def _timed(self, tracks: list[tuple[str, TopicTrack]]) -> list[_Timed]:
         """Puts every track on one clock: that of the first with stamps."""
         self._clock = recorder = BagClock()
         leader, lead = next(((topic, track) for topic, track in tracks if track.stamped), ("", None))

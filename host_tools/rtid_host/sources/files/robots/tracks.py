@@ -12,7 +12,7 @@ _SHAPES = 256
 
 
 @dataclass(eq=False)
-class Track:
+class TopicTrack:
     """Signals that are in the same messages."""
 
     names: list[str]
@@ -40,10 +40,10 @@ class TopicTracks:
     """Splits a track when a message holds only a part of it."""
 
     def __init__(self) -> None:
-        self.of: dict[str, Track] = {}
-        self._shapes: dict[tuple[str, ...], list[Track]] = {}
+        self.of: dict[str, TopicTrack] = {}
+        self._shapes: dict[tuple[str, ...], list[TopicTrack]] = {}
 
-    def __iter__(self) -> Iterator[Track]:
+    def __iter__(self) -> Iterator[TopicTrack]:
         return iter(dict.fromkeys(self.of.values()))
 
     def add(self, names: Collection[str], recorded: float, stamp: float) -> int:
@@ -56,7 +56,7 @@ class TopicTracks:
             track.add(recorded, stamp)
         return len(self.of) - before
 
-    def _split(self, names: Collection[str]) -> list[Track]:
+    def _split(self, names: Collection[str]) -> list[TopicTrack]:
         if len(self._shapes) >= _SHAPES:
             self._shapes.clear()
         tracks = list(dict.fromkeys(self.of[name] for name in names if name in self.of))
@@ -66,7 +66,7 @@ class TopicTracks:
                 self.of |= dict.fromkeys(absent, replace(track, names=absent, probes=list(track.probes)))
                 self._shapes.clear()
         if new := [name for name in names if name not in self.of]:
-            tracks.append(Track(new))
+            tracks.append(TopicTrack(new))
             self.of |= dict.fromkeys(new, tracks[-1])
         return tracks
 
@@ -88,7 +88,7 @@ class BagClock:
         within = recorded.clip(self._recorded[0], self._recorded[-1])
         return np.asarray(np.interp(within, self._recorded, self._stamps) + self.speed * (recorded - within))
 
-    def agrees(self, track: Track) -> bool:
+    def agrees(self, track: TopicTrack) -> bool:
         if not track.stamped:
             return False
         recorded, stamps = np.array(track.probes).T
