@@ -96,6 +96,15 @@ RTID_INLINE int rtid_all_usable(const float *values, int count) {
     return usable;
 }
 
+/* Comparing doubles is a library call on most microcontrollers, and comparing their bits is not. */
+RTID_INLINE int64_t rtid_bits_of(double value) {
+    union {
+        double value;
+        int64_t bits;
+    } word = {value};
+    return word.bits;
+}
+
 /* The nearest whole number within [low, high]; an overflowing cast differs between platforms. */
 RTID_INLINE int rtid_round(float x, int low, int high) {
     return (int)(rtid_clamp(x, (float)low, (float)high) + (x < 0.0f && low < 0 ? -0.5f : 0.5f));

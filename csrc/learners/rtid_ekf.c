@@ -17,7 +17,7 @@ RTID_API void rtid_ekf_place(rtid_ekf *ekf, int weights, rtid_arena *arena) {
 
 RTID_API void rtid_ekf_reset(rtid_ekf *ekf) {
     int blocks = RTID_PADDED(ekf->weights) / 8;
-    rtid_fill(ekf->tiles, 0.0f, 32 * blocks * (blocks + 1));
+    rtid_clear(ekf->tiles, 32 * blocks * (blocks + 1));
     rtid_fill(ekf->pending, 0.0f, 8 * blocks);
     for (int i = 0; i < ekf->weights; i++) ekf_tile(ekf, i / 8, i / 8)[9 * (i % 8)] = ekf->priors[i];
 }
@@ -46,6 +46,33 @@ RTID_INLINE void ekf_sweep_rows(float *tile, int columns, int first, const float
     for (int i = 0; i < 4; i++) row_sums[i] = sums[i];
 }
 
+#if RTID_BY_LANE
+#define EKF_EIGHT(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7)
+#define EKF_HOLD(i) const float s##i = s[row + i], h##i = h[row + i];
+#define EKF_START(i) float sum##i = 0.0f;
+#define EKF_ENTRY(i)                                                                                         \
+    at[8 * i] = p = at[8 * i] - s##i * column_s;                                                             \
+    sum##i += p * column_h, column_sum += p * h##i;
+#define EKF_END(i) row_sums[i].lane[lane] = sum##i;
+
+/* The same for all eight rows, one lane after another. Their factors and sums fill a scalar FPU. */
+static RTID_APART void ekf_sweep_lanes(float *tiles, int row, const float *s, const float *h, float *product,
+                                       v8 *row_sums) {
+    EKF_EIGHT(EKF_HOLD)
+    for (int lane = 0; lane < 8; lane++) {
+        float *at = tiles + lane, p;
+        EKF_EIGHT(EKF_START)
+        for (int column = lane; column < row; column += 8, at += 64) {
+            const float column_s = s[column], column_h = h[column];
+            float column_sum = product[column];
+            EKF_EIGHT(EKF_ENTRY)
+            product[column] = column_sum;
+        }
+        EKF_EIGHT(EKF_END)
+    }
+}
+#endif
+
 /* Applies the process noise and the deferred downdate, and writes P h. */
 static void ekf_sweep(const rtid_ekf *ekf, const float *h, float drift, float *product) {
     const float *s = ekf->pending;
@@ -57,8 +84,12 @@ static void ekf_sweep(const rtid_ekf *ekf, const float *h, float drift, float *p
             float prior = ekf->priors[row + i];
             if (diagonal[9 * i] < prior) diagonal[9 * i] += drift * prior;
         }
+#if RTID_BY_LANE
+        ekf_sweep_lanes(tile, row, s, h, product, row_sums);
+#else
         for (int half = 0; half < 8; half += 4)
             ekf_sweep_rows(tile + 8 * half, row, row + half, s, h, product, row_sums + half);
+#endif
         tile = diagonal;
         RTID_UNROLL
         for (int i = 0; i < 8; i++) {

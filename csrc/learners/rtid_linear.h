@@ -51,7 +51,7 @@ RTID_PRIVATE void linear_begin(rtid_linear *linear) {
     rtid_rls *rls = &linear->rls;
     for (int o = 0; o < rls->targets; o++)
         for (int i = 0; i < rls->terms; i++) {
-            float weight = rls->rows[i * rls->stride + rls->terms + o] = linear->weights[o * rls->stride + i];
+            float weight = rtid_rls_factor(rls, i)[rls->terms + o] = linear->weights[o * rls->stride + i];
             if (weight != 0.0f) rls->information[i] = LINEAR_LOADED_INFORMATION;
         }
     linear->begun = 1;

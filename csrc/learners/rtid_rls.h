@@ -15,11 +15,16 @@
 typedef struct {
     int terms, targets, stride;
     float *information; /* D, then each target's sum of squared residuals */
-    float *rows;        /* terms x stride: U above its diagonal, then each target's z */
+    float *rows;        /* for each term: U above its diagonal, then each target's z */
 } rtid_rls;
 
 /* Floats in a row: the terms, then the targets, then zeros. */
 #define RTID_RLS_STRIDE(terms, targets) RTID_PADDED((terms) + (targets))
+
+/* Row i, by column. Only the columns after i may be touched: going lane by lane, nothing else is stored. */
+RTID_INLINE float *rtid_rls_factor(const rtid_rls *rls, int i) {
+    return rls->rows + (RTID_BY_LANE ? i * (rls->terms + rls->targets) - i * (i + 3) / 2 : i * rls->stride);
+}
 
 RTID_API void rtid_rls_place(rtid_rls *rls, int terms, int targets, rtid_arena *arena);
 RTID_API void rtid_rls_reset(rtid_rls *rls, float prior_information);

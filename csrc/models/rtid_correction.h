@@ -18,14 +18,14 @@ typedef struct {
 } rtid_correction;
 
 RTID_PRIVATE void rtid_correction_place(rtid_correction *correction, rtid_arena *arena) {
-    arena->use = RTID_CONSTANT;
+    arena->use = RTID_SET_BY_FREEZE;
     correction->weights = rtid_take_floats(arena, RTID_PROBES);
     arena->use = RTID_CHANGING;
-    correction->filter_states = rtid_take_floats(arena, RTID_FILTER_STATES * RTID_LANES);
+    correction->filter_states = rtid_filter_take_states(arena, 1);
 }
 
 RTID_INLINE void rtid_correction_restart(rtid_correction *correction) {
-    rtid_fill(correction->filter_states, 0.0f, RTID_FILTER_STATES * RTID_LANES);
+    rtid_clear(correction->filter_states, rtid_filter_floats(1));
     correction->latest = 0.0f;
 }
 
@@ -48,6 +48,7 @@ RTID_PRIVATE float rtid_correction_filtered(rtid_correction *correction, const r
     v8_store(input, v8_all(0.0f));
     input[0] = fade * correction->latest;
     rtid_filter_run(filter, correction->filter_states, input, output, 1);
+    rtid_filter_flush(correction->filter_states, 1);
     return output[0];
 }
 
@@ -55,8 +56,7 @@ RTID_PRIVATE void rtid_correction_visit_state(rtid_correction *correction, rtid_
     rtid_visit_floats(visitor, "effect_weights", RTID_RUNNING, correction->weights, RTID_PROBES);
     rtid_visit_floats(visitor, "correction", RTID_RUNNING, correction->slips, RTID_SLIPS);
     rtid_visit_floats(visitor, "correction", RTID_RUNNING, &correction->latest, 1);
-    for (int i = 0; i < RTID_FILTER_STATES; i++)
-        rtid_visit_floats(visitor, "correction", RTID_RUNNING, correction->filter_states + i * RTID_LANES, 1);
+    rtid_filter_visit_state(correction->filter_states, 1, "correction", visitor);
 }
 
 #endif

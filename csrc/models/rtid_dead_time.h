@@ -78,7 +78,7 @@ RTID_PRIVATE void rtid_dead_time_add(rtid_dead_time *dead, const rtid_tape *tape
 /* What u[k - lag] adds to the older inputs, in variances of the residual. */
 RTID_INLINE float dead_time_loss(const rtid_rls *fit, int lag, float variance) {
     const int term = DEAD_TIME_TERMS - 1 - lag;
-    return fit->information[term] * rtid_square(fit->rows[term * fit->stride + DEAD_TIME_TERMS]) / variance;
+    return fit->information[term] * rtid_square(rtid_rls_factor(fit, term)[DEAD_TIME_TERMS]) / variance;
 }
 
 /* Returns 0 where there is no sharp one. */

@@ -9,9 +9,6 @@ RTID_API void rtid_identifier_place(rtid_identifier *identifier, const rtid_iden
     identifier->started = 0;
     rtid_clock_place(&identifier->clock, &config->clock, arena);
     identifier->scores = RTID_TAKE(arena, rtid_score, config->outputs);
-    rtid_watch *watches = RTID_TAKE(arena, rtid_watch, config->unwatched ? 0 : config->outputs);
-    for (int i = 0; identifier->scores && i < config->outputs; i++)
-        identifier->scores[i].watch = config->unwatched ? NULL : &watches[i];
     identifier->model = identifier->kind->place(config->model, arena);
 }
 
@@ -29,25 +26,26 @@ RTID_API void rtid_identifier_reset(rtid_identifier *identifier) {
     if (identifier->clock.rate > 0.0) rtid_identifier_start(identifier);
 }
 
-static void identifier_take_ticks(rtid_identifier *identifier) {
+RTID_API int rtid_identifier_tick(rtid_identifier *identifier) {
     rtid_clock *clock = &identifier->clock;
     rtid_observer *observer = &identifier->observer;
-    while (rtid_clock_next(clock, observer)) {
-        if (!identifier->started) rtid_identifier_start(identifier);
-        if (observer->tick) observer->tick(observer, clock->row, clock->starts_run);
-        identifier->kind->tick(identifier);
-    }
+    if (!rtid_clock_next(clock, observer)) return 0;
+    if (!identifier->started) rtid_identifier_start(identifier);
+    if (observer->tick) observer->tick(observer, rtid_clock_row(clock), clock->starts_run);
+    identifier->kind->tick(identifier);
+    return 1;
 }
 
 RTID_API int rtid_identifier_update(rtid_identifier *identifier, const double *time, const double *channels) {
-    int accepted = rtid_clock_push(&identifier->clock, time, channels);
-    identifier_take_ticks(identifier);
-    return accepted;
+    const int usable = rtid_clock_is_usable(&identifier->clock, time, channels);
+    rtid_clock_push(&identifier->clock, time, usable ? channels : NULL);
+    while (rtid_identifier_tick(identifier)) continue;
+    return usable;
 }
 
 RTID_API void rtid_identifier_new_run(rtid_identifier *identifier) {
     rtid_clock_break(&identifier->clock);
-    identifier_take_ticks(identifier);
+    while (rtid_identifier_tick(identifier)) continue;
 }
 
 RTID_API void rtid_identifier_freeze(rtid_identifier *identifier, int frozen) {

@@ -23,7 +23,6 @@ typedef struct {
     int outputs;
     const rtid_model_kind *(*kind)(void);
     const void *model; /* the kind's own configuration, which must outlive the identifier */
-    int unwatched;     /* it detects no change, and takes no memory for that */
 } rtid_identifier_config;
 
 struct rtid_identifier {
@@ -47,10 +46,14 @@ RTID_API void rtid_identifier_reset(rtid_identifier *identifier);
 /* Derives what depends on the rate. Resetting does so, or else the first tick. */
 RTID_API void rtid_identifier_start(rtid_identifier *identifier);
 
-/* `time` is in seconds, or null. Returns 0 for a row that is not finite, which is only counted. */
+/* Takes the next tick that the clock's rows give. Returns 0 if there is none. */
+RTID_API int rtid_identifier_tick(rtid_identifier *identifier);
+
+/* Pushes a row and takes all its ticks, however many; rtid_inbox.h spreads them. `time` is in seconds, or
+ * null. Returns 0 for a row that is not finite, which is only counted. */
 RTID_API int rtid_identifier_update(rtid_identifier *identifier, const double *time, const double *channels);
 
-/* What follows is a separate run: nothing is differenced or filtered across the break. */
+/* Ends the run, and takes all the ticks that were held for the rate. */
 RTID_API void rtid_identifier_new_run(rtid_identifier *identifier);
 
 /* Frozen, it predicts and detects changes but does not learn. Either way the scores start again. */

@@ -29,6 +29,7 @@ RTID_API void rtid_join_begin(rtid_join *work, const rtid_physical *model) {
     float *room = model->probes->room + join_fit_floats(model);
     float **rows[] = {&work->scales, &work->energies, &work->shares,
                       &work->mean,   &work->spread,   &work->joined};
+    rtid_probes_settle(model->probes);
     work->probes = model->probes, work->prior = model->prior;
     work->count = model->config->parameters, work->size = work->count + RTID_JOIN_EXTRA,
     work->stride = RTID_PADDED(work->size);

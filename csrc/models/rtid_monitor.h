@@ -66,16 +66,15 @@ typedef struct {
     float flips;      /* the share of errors that change sign, less that of predictions */
     int32_t signs;    /* of the last error and prediction, as bits */
 } rtid_watch;
-RTID_SIZE_32(rtid_watch, 32);
 
 typedef struct {
     double totals[RTID_TOTALS];
     float origin;      /* the first target, subtracted against cancellation in the variance */
     float healthy;     /* the size of a healthy error; 0 turns detection off */
     float evidence;    /* S */
-    rtid_watch *watch; /* null where no one hears an alarm, as in an export */
+    rtid_watch watch;
 } rtid_score;
-RTID_SIZE_32(rtid_score, 72);
+RTID_SIZE_32(rtid_score, 104);
 
 enum { RTID_NO_ALARM, RTID_CHANGED, RTID_MISMATCHED };
 
@@ -88,10 +87,9 @@ typedef struct {
 RTID_PRIVATE void rtid_score_clear(rtid_score *score) {
     for (int i = 0; i < RTID_TOTALS; i++) score->totals[i] = 0.0;
     score->origin = score->healthy = score->evidence = 0.0f;
-    if (!score->watch) return;
-    score->watch->noise = score->watch->outside = 0.0f;
-    score->watch->proof = score->watch->calm_error = score->watch->flips = 0.0f;
-    score->watch->alarmed = score->watch->vouched = score->watch->signs = 0;
+    score->watch.noise = score->watch.outside = 0.0f;
+    score->watch.proof = score->watch.calm_error = score->watch.flips = 0.0f;
+    score->watch.alarmed = score->watch.vouched = score->watch.signs = 0;
 }
 
 RTID_INLINE double monitor_square(float error) {
@@ -112,15 +110,7 @@ RTID_PRIVATE void rtid_score_add(rtid_score *score, const rtid_outcome *outcome)
 
 /* The healthy size in this run. */
 RTID_INLINE float rtid_score_healthy(const rtid_score *score) {
-    return rtid_min(rtid_max(score->healthy, score->watch ? score->watch->noise : 0.0f), RTID_HUGE);
-}
-
-RTID_INLINE void rtid_score_set_noise(rtid_score *score, float noise) {
-    if (score->watch) score->watch->noise = noise;
-}
-
-RTID_INLINE void rtid_score_vouch(rtid_score *score, int vouched) {
-    if (score->watch) score->watch->vouched = vouched;
+    return rtid_min(rtid_max(score->healthy, score->watch.noise), RTID_HUGE);
 }
 
 RTID_INLINE float monitor_follow(float share, int value, float rate) {
@@ -131,36 +121,36 @@ RTID_INLINE void monitor_count_flips(rtid_score *score, const rtid_outcome *outc
     const int above =
         (double)(outcome->predicted - score->origin) * score->totals[RTID_COUNT] > score->totals[RTID_SUM];
     const int signs = (outcome->target > outcome->predicted) + 2 * above,
-              flipped = signs ^ (int)score->watch->signs;
-    score->watch->flips =
-        monitor_follow(score->watch->flips, (flipped & 1) - (flipped >> 1), weight / MONITOR_FLIP_MEMORY);
-    score->watch->signs = signs;
+              flipped = signs ^ (int)score->watch.signs;
+    score->watch.flips =
+        monitor_follow(score->watch.flips, (flipped & 1) - (flipped >> 1), weight / MONITOR_FLIP_MEMORY);
+    score->watch.signs = signs;
 }
 
 RTID_INLINE void monitor_note_calm(rtid_score *score, int moved, float weight) {
     const double *totals = score->totals, most = (double)(RTID_HUGE * RTID_HUGE);
     const double error = totals[RTID_COUNT] >= 1.0 ? totals[RTID_ERROR] / totals[RTID_COUNT] : 0.0;
-    score->watch->calm_error =
+    score->watch.calm_error =
         error > (double)RTID_TINY_SQUARED ? (float)(error < most ? error : most) : 0.0f;
-    if (moved) score->watch->proof = rtid_min(score->watch->proof + weight, MONITOR_PROOF);
-    score->watch->alarmed = 0;
+    if (moved) score->watch.proof = rtid_min(score->watch.proof + weight, MONITOR_PROOF);
+    score->watch.alarmed = 0;
 }
 
 /* Whether the model is known to have fitted the rig until S began to rise. */
 RTID_INLINE int monitor_fitted(const rtid_score *score) {
     const double *totals = score->totals, count = totals[RTID_COUNT];
-    if (score->watch->proof < MONITOR_PROOF || count < 1.0) return (int)score->watch->vouched;
+    if (score->watch.proof < MONITOR_PROOF || count < 1.0) return (int)score->watch.vouched;
     const double spread = totals[RTID_SQUARES] - totals[RTID_SUM] * (totals[RTID_SUM] / count);
-    return (double)score->watch->calm_error * count < MONITOR_USELESS * spread &&
-           (score->watch->vouched || score->watch->outside < MONITOR_USUAL_OUTSIDE);
+    return (double)score->watch.calm_error * count < MONITOR_USELESS * spread &&
+           (score->watch.vouched || score->watch.outside < MONITOR_USUAL_OUTSIDE);
 }
 
 /* Returns the alarm as it is raised. There is no other until the error has been healthy for a while. */
 RTID_PRIVATE int rtid_score_watch(rtid_score *score, const rtid_outcome *outcome, float rate) {
-    if (!(score->watch && score->healthy > 0.0f)) return RTID_NO_ALARM;
+    if (!(score->healthy > 0.0f)) return RTID_NO_ALARM;
     const float weight = rtid_min(1.0f, MONITOR_INDEPENDENT_HZ / rate);
-    score->watch->outside =
-        monitor_follow(score->watch->outside, outcome->outside, weight / MONITOR_OUTSIDE_MEMORY);
+    score->watch.outside =
+        monitor_follow(score->watch.outside, outcome->outside, weight / MONITOR_OUTSIDE_MEMORY);
     if (!outcome->familiar) return RTID_NO_ALARM;
 
     monitor_count_flips(score, outcome, weight);
@@ -171,10 +161,10 @@ RTID_PRIVATE int rtid_score_watch(rtid_score *score, const rtid_outcome *outcome
     score->evidence = rtid_clamp(score->evidence + step, 0.0f, MONITOR_LATCH);
     if (score->evidence == 0.0f)
         monitor_note_calm(score, rtid_abs(outcome->target - score->origin) > healthy, weight);
-    if (score->watch->alarmed || score->evidence < MONITOR_ALARM) return RTID_NO_ALARM;
-    score->evidence = MONITOR_LATCH, score->watch->alarmed = 1;
-    if (monitor_fitted(score) && score->watch->flips < MONITOR_NOISY_FLIPS) return RTID_CHANGED;
-    score->watch->proof = 0.0f, score->watch->vouched = 0;
+    if (score->watch.alarmed || score->evidence < MONITOR_ALARM) return RTID_NO_ALARM;
+    score->evidence = MONITOR_LATCH, score->watch.alarmed = 1;
+    if (monitor_fitted(score) && score->watch.flips < MONITOR_NOISY_FLIPS) return RTID_CHANGED;
+    score->watch.proof = 0.0f, score->watch.vouched = 0;
     return RTID_MISMATCHED;
 }
 
@@ -183,12 +173,11 @@ RTID_PRIVATE void rtid_score_visit_state(rtid_score *score, rtid_visitor *visito
     rtid_visit_floats(visitor, "score", RTID_RUNNING, &score->origin, 1);
     rtid_visit_floats(visitor, "score", RTID_RUNNING, &score->healthy, 1);
     rtid_visit_floats(visitor, "score", RTID_RUNNING, &score->evidence, 1);
-    if (!score->watch) return;
-    rtid_visit_int(visitor, "score_alarmed", RTID_RUNNING, &score->watch->alarmed, 0, 1);
-    rtid_visit_int(visitor, "score_vouched", RTID_RUNNING, &score->watch->vouched, 0, 1);
-    rtid_visit_int(visitor, "score_signs", RTID_RUNNING, &score->watch->signs, 0, 3);
-    float *floats[] = {&score->watch->noise, &score->watch->outside, &score->watch->proof,
-                       &score->watch->calm_error, &score->watch->flips};
+    rtid_visit_int(visitor, "score_alarmed", RTID_RUNNING, &score->watch.alarmed, 0, 1);
+    rtid_visit_int(visitor, "score_vouched", RTID_RUNNING, &score->watch.vouched, 0, 1);
+    rtid_visit_int(visitor, "score_signs", RTID_RUNNING, &score->watch.signs, 0, 3);
+    float *floats[] = {&score->watch.noise, &score->watch.outside, &score->watch.proof,
+                       &score->watch.calm_error, &score->watch.flips};
     for (int i = 0; i < 5; i++) rtid_visit_floats(visitor, "score_watch", RTID_RUNNING, floats[i], 1);
 }
 

@@ -78,7 +78,7 @@ RTID_API void rtid_motion_new_run(rtid_motion *motion) {
         axis->position_sum = axis->position = 0.0;
         axis->input_sum = axis->travel = axis->heading = 0.0f;
         axis->still = MOTION_LONG_STILL;
-        rtid_fill(axis->moves, 0.0f, MOTION_LENGTH);
+        rtid_clear(axis->moves, MOTION_LENGTH);
     }
 }
 
@@ -117,7 +117,7 @@ RTID_API void rtid_motion_start(rtid_motion *motion, double rate, float bandwidt
 RTID_INLINE void motion_shift_in(const rtid_motion *motion, float **history, int padded, float newest) {
     float *start = *history;
     if (!motion->slack) {
-        for (int i = padded - 8; i >= 0; i -= 8) v8_store(start + i + MOTION_SLACK, v8_load(start + i));
+        for (int i = padded - 8; i >= 0; i -= 8) rtid_move_eight(start + i + MOTION_SLACK, start + i);
         start += MOTION_SLACK;
     }
     *--start = newest;
@@ -178,10 +178,7 @@ static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, fl
     motion_shift_in(motion, &axis->directions, span, motion_direction(moves, ahead, dead_band, step));
 
     float move = rtid_dot(window, moves + ahead, span), input = rtid_dot(window, axis->inputs + ahead, span);
-    double position = axis->position - (double)rtid_dot(motion->reach, moves, RTID_PADDED(ahead + span));
-    signals[RTID_Q] = (float)position;
-    signals[RTID_TURNED] =
-        rtid_abs(signals[RTID_Q]) < RTID_PI ? signals[RTID_Q] : (float)rtid_within_turn(position);
+    rtid_signals_set_position(signals, axis->position, rtid_dot(motion->reach, moves, RTID_PADDED(ahead + span)));
     signals[RTID_DQ] = 0.5f * rate * (move + axis->smooth_move);
     signals[RTID_DDQ] = rate * rate * (move - axis->smooth_move);
     signals[RTID_U] = axis->smooth_inputs[0];
@@ -197,16 +194,15 @@ static float motion_move(const rtid_motion *motion, rtid_axis_motion *axis) {
     float move;
     if (motion->from_velocity) {
         /* Half of this velocity belongs to the next move. */
-        double half_move = mean * (0.5 / (double)motion->rate);
-        move = motion->filled ? (float)(half_move + axis->carried) : 0.0f;
-        axis->carried = half_move;
+        const float half_move = (float)mean * (0.5f / motion->rate);
+        move = motion->filled ? half_move + (float)axis->carried : 0.0f;
+        axis->carried = (double)half_move;
+        axis->position += (double)move;
     } else {
-        if (!motion->filled) axis->position = mean;
-        move = (float)(mean - axis->position);
+        move = motion->filled ? (float)(mean - axis->position) : 0.0f;
+        axis->position = mean;
     }
-    move = rtid_flush(move, RTID_FLUSH_SIGNAL);
-    axis->position += (double)move;
-    return move;
+    return rtid_flush(move, RTID_FLUSH_SIGNAL);
 }
 
 RTID_API int rtid_motion_push(rtid_motion *motion, const double *tick, const float *steps, float *signals) {

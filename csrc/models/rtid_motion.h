@@ -17,7 +17,7 @@
 #include "rtid_terms.h"
 
 typedef struct {
-    double position_sum, position, carried; /* `position` is the sum of all the moves */
+    double position_sum, position, carried; /* `position` is where the newest move ends */
     float input_sum;
     float *moves, *inputs, *directions; /* newest first */
     float smooth_move, smooth_inputs[2], smooth_direction;

@@ -81,18 +81,18 @@ static void *physical_place(const void *configuration, rtid_arena *arena) {
         for (int b = 0; b < model->band_count; b++) {
             rtid_band_fit spare_fit, *fit = placed ? &equation->fits[b] : &spare_fit;
             rtid_rls_place(&fit->rls, terms, 2, arena);
-            fit->filter_states = rtid_take_floats(arena, RTID_FILTER_STATES * width);
+            fit->filter_states = rtid_filter_take_states(arena, terms + 2);
         }
         model->widest = (int16_t)rtid_max_int(model->widest, width);
         layout += 2 * terms + 3;
     }
     model->probes = !RTID_WITH_PROBES || config->plain ? NULL : physical_place_probes(config, arena);
     rtid_physical_place_scratch(model, arena);
-    /* An export is frozen or not for good, so nothing writes to these there. */
     arena->use = RTID_CONSTANT;
     model->prior = rtid_take_floats(arena, 2 * config->parameters);
-    model->frozen_values = rtid_take_floats(arena, 2 * config->parameters);
-    model->frozen_spans = rtid_take_floats(arena, config->axes);
+    arena->use = RTID_SET_BY_FREEZE;
+    model->frozen_values = RTID_TAKE(arena, float, 2 * config->parameters);
+    model->frozen_spans = RTID_TAKE(arena, float, config->axes);
     rtid_estimate_place(model, arena);
     return placed;
 }
@@ -104,7 +104,7 @@ static void physical_restart(const rtid_physical *model, rtid_equation *equation
         rtid_correction_restart(&model->probes->each[equation - model->equations].correction);
     equation->fade = 0.0f;
     for (int b = 0; b < model->band_count; b++)
-        rtid_fill(equation->fits[b].filter_states, 0.0f, RTID_FILTER_STATES * equation->fits[b].rls.stride);
+        rtid_clear(equation->fits[b].filter_states, rtid_filter_floats(equation->terms + 2));
 }
 
 static RTID_APART void physical_new_run(rtid_physical *model) {
@@ -156,14 +156,15 @@ static float physical_predict(const rtid_equation *equation, const float *values
 
 /* Copies an equation's row from the registers. Returns 0, with the row zeroed, if a term is not finite. */
 static int physical_gather(const rtid_physical *model, const rtid_equation *equation, float scale) {
-    int columns = equation->terms + 2, stride = equation->fits[0].rls.stride;
-    int defined = 1;
-    float *row = model->row;
-    v8_store(row + stride - 8, v8_all(0.0f));
-    for (int i = 0; i < columns; i++)
-        if (!rtid_usable(row[i] = scale * model->registers[equation->registers[i]])) defined = 0;
-    if (!defined) rtid_fill(row, 0.0f, columns);
-    return defined;
+    const int columns = equation->terms + 2;
+    const int32_t *places = equation->registers;
+    const float *registers = model->registers;
+    float *row = model->row, size = 0.0f;
+    if (!RTID_BY_LANE) v8_store(row + RTID_PADDED(columns) - 8, v8_all(0.0f));
+    for (int i = 0; i < columns; i++) size += rtid_abs(row[i] = scale * registers[places[i]]);
+    if (rtid_usable(size)) return 1;
+    rtid_clear(row, columns);
+    return 0;
 }
 
 static void physical_learn(const rtid_physical *model, const rtid_band *band, rtid_band_fit *fit) {
@@ -244,7 +245,11 @@ static RTID_APART float physical_correct(const rtid_physical *model, int a, floa
  * the loop reads is held in locals. */
 RTID_INLINE void physical_run_bands(rtid_identifier *identifier, const rtid_physical *model, int a,
                                     int trusted, float correction) {
-    const int count = model->band_count, phase = model->phase, columns = model->equations[a].terms + 2;
+    const int count = model->band_count, columns = model->equations[a].terms + 2;
+    /* In the bank the bands take turns to learn, and in one band the axes do. */
+    const int longest = model->bands[count - 1].stride,
+              ahead = model->phase + (count > 1 ? 0 : a * longest / model->config->axes);
+    const int phase = ahead < longest ? ahead : ahead - longest;
     const int learns = !RTID_PREDICT_ONLY && trusted && !identifier->frozen;
     const int scored = trusted && identifier->frozen ? model->frozen_band : -1;
     const rtid_band *band = model->bands;
@@ -253,7 +258,10 @@ RTID_INLINE void physical_run_bands(rtid_identifier *identifier, const rtid_phys
     for (int b = 0; b < count; b++, band++, fit++) {
         const int stride = band->stride, slot = count > 1 ? phase & (stride - 1) : phase;
         rtid_filter_run(&band->filter, fit->filter_states, row, filtered, columns);
-        if (learns && slot == stride >> 1) physical_learn(model, band, fit);
+        if (slot == stride >> 1) {
+            rtid_filter_flush(fit->filter_states, columns);
+            if (learns) physical_learn(model, band, fit);
+        }
         if (b == scored) physical_score(identifier, model, a, correction);
     }
 }
@@ -331,9 +339,7 @@ static void physical_visit_state(rtid_identifier *identifier, rtid_visitor *visi
             rtid_band_fit *fit = &model->equations[a].fits[b];
             rtid_rls_visit_state(&fit->rls, visitor);
             rtid_visit_floats(visitor, "count", RTID_LEARNED, &fit->count, 1);
-            for (int i = 0; i < RTID_FILTER_STATES; i++)
-                rtid_visit_floats(visitor, "filters", RTID_RUNNING, fit->filter_states + i * fit->rls.stride,
-                                  fit->rls.terms + 2);
+            rtid_filter_visit_state(fit->filter_states, fit->rls.terms + 2, "filters", visitor);
         }
     rtid_visit_floats(visitor, "prior", RTID_LEARNED, model->prior, 2 * parameters);
     for (int a = 0; a < model->config->axes; a++) {
@@ -350,6 +356,6 @@ static void physical_visit_state(rtid_identifier *identifier, rtid_visitor *visi
 RTID_API const rtid_model_kind *rtid_physical_kind(void) {
     static const rtid_model_kind kind = {
         physical_place, RTID_IF_LEARNING(physical_reset),           physical_start,
-        physical_tick,  RTID_GIVEN_BLOCKS ? NULL : physical_freeze, physical_visit_state};
+        physical_tick,  RTID_IF_LEARNING(physical_freeze), physical_visit_state};
     return &kind;
 }

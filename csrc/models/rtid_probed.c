@@ -226,9 +226,9 @@ RTID_API void rtid_probed_friction(rtid_identifier *identifier, int axis, int le
     const rtid_physical *model = (const rtid_physical *)identifier->model;
     rtid_level_fit fit;
     rtid_fill(curve, 0.0f, 2 * count);
-    if (!model->probes || level < 0 || level >= model->probes->level_count ||
-        !rtid_level_fit_run(&fit, model->probes, axis, level, ~0u))
-        return;
+    if (!model->probes || level < 0 || level >= model->probes->level_count) return;
+    rtid_probes_settle(model->probes);
+    if (!rtid_level_fit_run(&fit, model->probes, axis, level, ~0u)) return;
     for (int i = 0; i < count; i++) {
         float variance;
         rtid_fill(fit.work, 0.0f, fit.stride);

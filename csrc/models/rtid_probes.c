@@ -20,8 +20,6 @@
 #define PROBES_LONGEST 262144.0f
 /* Fadings in one memory: enough for the steps not to show. */
 #define PROBES_FADINGS 16.0f
-/* Knot shifts in one row. Past so many, every column has its limiting form. */
-#define PROBES_MOST_SHIFTS 8
 /* Encoder steps in a move, after which a repeated position cannot be quantisation. */
 #define PROBES_FAST_STEPS 8.0f
 
@@ -29,8 +27,8 @@ RTID_INLINE int probes_floats(const rtid_probed_axis *axis) {
     return rtid_triangle_row(rtid_probes_columns(axis)) + RTID_PADDED(RTID_SUMS);
 }
 
-RTID_INLINE int probes_filter_floats(const rtid_probed_axis *axis) {
-    return RTID_FILTER_STATES * RTID_PADDED(rtid_probes_columns(axis));
+RTID_INLINE void probes_clear_filters(const rtid_probed_axis *axis, rtid_level *level) {
+    rtid_clear(level->filter_states, rtid_filter_floats(rtid_probes_columns(axis)));
 }
 
 RTID_API void rtid_probes_place_axis(rtid_probed_axis *axis, int terms, int level_count, rtid_arena *arena) {
@@ -41,7 +39,7 @@ RTID_API void rtid_probes_place_axis(rtid_probed_axis *axis, int terms, int leve
         rtid_level measured, *level = axis->levels ? &axis->levels[l] : &measured;
         level->past = rtid_take_floats(arena, probes_floats(axis));
         level->recent = rtid_take_floats(arena, probes_floats(axis));
-        level->filter_states = rtid_take_floats(arena, probes_filter_floats(axis));
+        level->filter_states = rtid_filter_take_states(arena, rtid_probes_columns(axis));
     }
 }
 
@@ -49,8 +47,7 @@ RTID_API void rtid_probes_restart(rtid_probes *probes) {
     rtid_pyramid_restart(&probes->pyramid);
     for (rtid_probed_axis *axis = probes->each; axis < probes->each + probes->axes; axis++)
         for (rtid_level *level = axis->levels; level < axis->levels + probes->level_count; level++) {
-            if (level->closed < PROBES_QUIET)
-                rtid_fill(level->filter_states, 0.0f, probes_filter_floats(axis));
+            if (level->closed < PROBES_QUIET) probes_clear_filters(axis, level);
             level->closed = PROBES_QUIET, level->gate = 0.0f;
         }
 }
@@ -67,6 +64,7 @@ RTID_API void rtid_probes_reset(rtid_probes *probes) {
             rtid_fill(level->slips, 0.0f, RTID_SLIPS);
             level->peak = level->noise = level->unfaded = 0.0f;
             level->seen = level->closed = level->gathered = 0;
+            level->speed_shifts = level->droop_shifts = 0;
         }
     }
     rtid_probes_restart(probes);
@@ -84,57 +82,52 @@ RTID_API void rtid_probes_start(rtid_probes *probes, float rate, float bandwidth
     rtid_filter_design(&probes->filter, probes->cutoff);
 }
 
-RTID_INLINE float *probes_entry(float *triangle, int i, int j) {
-    return triangle + rtid_triangle_row(rtid_max_int(i, j)) + rtid_min_int(i, j);
-}
-
-/* Moves a group of columns down by one, and makes the first s * direction + v * speed. */
-static void probes_shift_gram(float *gram, int columns, int first, int count, float s, float v) {
-    for (int i = first + count - 1; i >= first; i--) {
-        /* Column i becomes x * column p + y * column q. Row by row, that is a congruence. */
-        const int p = i > first ? i - 1 : RTID_PROBE_DIRECTION, q = RTID_PROBE_SPEED;
-        const float x = i > first ? 1.0f : s, y = i > first ? 0.0f : v;
-        for (int j = 0; j < columns; j++)
-            if (j != i)
-                *probes_entry(gram, i, j) = x * *probes_entry(gram, p, j) + y * *probes_entry(gram, q, j);
-        *probes_entry(gram, i, i) = x * *probes_entry(gram, i, p) + y * *probes_entry(gram, i, q);
+static void probes_shift_level(const rtid_probed_axis *axis, rtid_level *level, const rtid_knot_shift *shift) {
+    const int columns = rtid_probes_columns(axis);
+    if (!shift->shifts || level->peak == 0.0f) return;
+    for (int part = 0; part < 2; part++) {
+        float *gram = part ? level->recent : level->past, *sums = gram + rtid_triangle_row(columns);
+        if (part || sums[RTID_SUM_ROWS] > 0.0f) rtid_knots_shift_gram(shift, gram, columns);
+        if (shift->first == RTID_PROBE_DROOP)
+            rtid_knots_shift_row(shift, sums + RTID_SUM_SLOPES, sums + RTID_SUM_SLOPES, shift->count, 0.0f, 0.0f);
+    }
+    for (int i = 0; i < RTID_FILTER_STATES; i++) {
+        float *states = level->filter_states + i * RTID_PITCH(columns);
+        rtid_knots_shift_row(shift, states + shift->first, states + shift->first, shift->count,
+                             states[RTID_PROBE_DIRECTION], states[RTID_PROBE_SPEED]);
     }
 }
 
-/* A new top knot pushes the others down. Its column's past is known, so it needs no warming up: for a
- * speed it is s - v / knot, and for an input it is zero. */
-static void probes_shift_knots(const rtid_probes *probes, rtid_probed_axis *axis, int first, int count,
-                               float s, float v) {
-    const int columns = rtid_probes_columns(axis), padded = RTID_PADDED(columns);
-    for (rtid_level *level = axis->levels; level < axis->levels + probes->level_count; level++) {
-        if (level->peak == 0.0f) continue;
-        for (int part = 0; part < 2; part++) {
-            float *gram = part ? level->recent : level->past,
-                  *slopes = gram + rtid_triangle_row(columns) + RTID_SUM_SLOPES;
-            if (gram[rtid_triangle_row(columns) + RTID_SUM_ROWS] > 0.0f || part)
-                probes_shift_gram(gram, columns, first, count, s, v);
-            if (first == RTID_PROBE_DROOP) rtid_shift_in(slopes, count, 0.0f);
-        }
-        for (float *state = level->filter_states; state < level->filter_states + RTID_FILTER_STATES * padded;
-             state += padded)
-            rtid_shift_in(state + first, count,
-                          s * state[RTID_PROBE_DIRECTION] + v * state[RTID_PROBE_SPEED]);
-    }
+static RTID_APART void probes_shift_knots(const rtid_probed_axis *axis, rtid_level *level) {
+    const rtid_knot_shift speed = {RTID_PROBE_LOW_SPEED, RTID_SPEED_KNOTS, level->speed_shifts, 1.0f,
+                                   level->speed_shifts ? -1.0f / axis->scales.top_speed : 0.0f},
+                          droop = {RTID_PROBE_DROOP, RTID_DROOP_KNOTS, level->droop_shifts, 0.0f, 0.0f};
+    probes_shift_level(axis, level, &speed);
+    probes_shift_level(axis, level, &droop);
+    level->speed_shifts = level->droop_shifts = 0;
+}
+
+RTID_INLINE void probes_settle_level(const rtid_probed_axis *axis, rtid_level *level) {
+    if (level->speed_shifts | level->droop_shifts) probes_shift_knots(axis, level);
+}
+
+RTID_API void rtid_probes_settle(const rtid_probes *probes) {
+    for (const rtid_probed_axis *axis = probes->each; axis < probes->each + probes->axes; axis++)
+        for (int l = 0; l < probes->level_count; l++) probes_settle_level(axis, &axis->levels[l]);
 }
 
 static void probes_follow_range(const rtid_probes *probes, rtid_probed_axis *axis, float speed, float input) {
     rtid_flaw_scales *scales = &axis->scales;
+    int speeds = 0, droops = 0;
     scales->fastest = rtid_max(scales->fastest, speed);
     if (!(scales->top_speed > 0.0f)) scales->top_speed = speed;
     if (!(scales->top_input > 0.0f)) scales->top_input = input;
-    for (int shifts = 0; speed > 2.0f * scales->top_speed; shifts++) {
-        scales->top_speed = shifts < PROBES_MOST_SHIFTS ? 2.0f * scales->top_speed : speed;
-        probes_shift_knots(probes, axis, RTID_PROBE_LOW_SPEED, RTID_SPEED_KNOTS, 1.0f,
-                           -1.0f / scales->top_speed);
-    }
-    for (int shifts = 0; input > RTID_DROOP_RATIO * scales->top_input; shifts++) {
-        scales->top_input = shifts < PROBES_MOST_SHIFTS ? RTID_DROOP_RATIO * scales->top_input : input;
-        probes_shift_knots(probes, axis, RTID_PROBE_DROOP, RTID_DROOP_KNOTS, 0.0f, 0.0f);
+    for (; speed > 2.0f * scales->top_speed; speeds++) scales->top_speed *= 2.0f;
+    for (; input > RTID_DROOP_RATIO * scales->top_input; droops++) scales->top_input *= RTID_DROOP_RATIO;
+    if (!(speeds | droops)) return;
+    for (rtid_level *level = axis->levels; level < axis->levels + probes->level_count; level++) {
+        level->speed_shifts = (int16_t)rtid_min_int(level->speed_shifts + speeds, RTID_SPEED_KNOTS);
+        level->droop_shifts = (int16_t)rtid_min_int(level->droop_shifts + droops, RTID_DROOP_KNOTS);
     }
 }
 
@@ -158,10 +151,7 @@ RTID_INLINE void probes_gate(const rtid_probed_axis *axis, rtid_level *level, co
 
 RTID_INLINE void probes_signals(const rtid_stage *stage, float rate, float *signals) {
     const float *m = stage->moves, *u = stage->inputs, bend = m[1] - m[2];
-    const double position = stage->position - (double)(m[0] + m[1] - bend * (1.0f / 6));
-    signals[RTID_Q] = (float)position;
-    signals[RTID_TURNED] =
-        rtid_abs(signals[RTID_Q]) < RTID_PI ? signals[RTID_Q] : (float)rtid_within_turn(position);
+    rtid_signals_set_position(signals, stage->position, m[0] + m[1] - bend * (1.0f / 6));
     signals[RTID_DQ] = 0.5f * rate * (m[1] + m[2]);
     signals[RTID_DDQ] = rate * rate * (bend + (m[0] - m[3] - 3.0f * bend) * (1.0f / 12));
     signals[RTID_U] = (u[1] + u[3] + 4.0f * u[2]) * (1.0f / 6);
@@ -204,23 +194,24 @@ RTID_INLINE void probes_add_sums(float *sums, float weight, const float *row, co
 /* gram += x x' */
 static void probes_add_row(float *gram, float *x, int columns) {
     for (int j = 0; j < columns; j += 8) v8_store(x + j, v8_flush(v8_load(x + j), RTID_TINY));
-    for (int i = 0; i < columns; i++) {
-        const v8 factor = v8_all(x[i]);
-        for (int j = 0; j <= i; j += 8, gram += 8)
-            v8_store(gram, v8_add_product(v8_load(gram), factor, v8_load(x + j)));
-    }
+    for (int i = 0; i < columns; gram += RTID_PADDED(i + 1), i++) rtid_add_scaled(gram, x[i], x, RTID_PADDED(i + 1));
 }
 
 /* Joins the recent rows to the past, which fades by the time that the axis has moved. */
 static void probes_fold(const rtid_probes *probes, const rtid_probed_axis *axis, rtid_level *level) {
+    const int floats = probes_floats(axis);
     float kept = probes->memory > 0.0f ? rtid_exp(-level->unfaded / probes->memory) : 1.0f;
     if (level->peak > RTID_FLUSH_SIGNAL) level->peak *= kept;
     if (rtid_level_sum(axis, level, RTID_SUM_ROWS) > PROBES_LONGEST) kept *= 0.5f;
-    for (int i = 0; i < probes_floats(axis); i += 8) {
-        v8 sum = v8_add_product(v8_load(level->recent + i), v8_all(kept), v8_load(level->past + i));
-        v8_store(level->past + i, v8_flush(sum, RTID_TINY * RTID_TINY));
-        v8_store(level->recent + i, v8_all(0.0f));
-    }
+    probes_settle_level(axis, level);
+    if (kept == 1.0f)
+        rtid_add_scaled(level->past, 1.0f, level->recent, floats);
+    else
+        for (int i = 0; i < floats; i += RTID_STEP) {
+            v8 sum = v8_add_product(rtid_get(level->recent + i), v8_all(kept), rtid_get(level->past + i));
+            rtid_put(level->past + i, v8_flush(sum, RTID_TINY * RTID_TINY));
+        }
+    rtid_clear(level->recent, floats);
     level->gathered = 0, level->unfaded = 0.0f;
 }
 
@@ -231,19 +222,22 @@ static void probes_learn_axis(const rtid_probes *probes, int a, int stage, const
     const int columns = rtid_probes_columns(axis), padded = RTID_PADDED(columns);
     float *filtered = row + padded, *sums = level->recent + rtid_triangle_row(columns);
     v8_store(row + padded - 8, v8_all(0.0f));
-    if (level->gate > 0.0f &&
-        probes_row(probes, a, rtid_pyramid_stage(&probes->pyramid, stage, a), level, registers, row)) {
+    const int open = level->gate > 0.0f &&
+                     probes_row(probes, a, rtid_pyramid_stage(&probes->pyramid, stage, a), level, registers, row);
+    probes_settle_level(axis, level);
+    if (open) {
         probes_add_sums(sums, level->gate * level->gate, row, registers + a * RTID_SIGNALS);
         for (int j = 0; j < padded; j += 8) v8_store(row + j, v8_mul(v8_all(level->gate), v8_load(row + j)));
         level->closed = 0;
     } else if (++level->closed < PROBES_QUIET)
         for (int j = 0; j < padded; j += 8) v8_store(row + j, v8_all(0.0f));
     else {
-        rtid_fill(level->filter_states, 0.0f, probes_filter_floats(axis));
+        probes_clear_filters(axis, level);
         return;
     }
     rtid_filter_run(&probes->filter, level->filter_states, row, filtered, columns);
     if (++level->gathered % RTID_LEVEL_STRIDE) return;
+    rtid_filter_flush(level->filter_states, columns);
     probes_add_row(level->recent, filtered, columns);
     if (level->gathered >= RTID_LEVEL_STRIDE * PROBES_GATHERED) probes_fold(probes, axis, level);
 }
@@ -301,6 +295,7 @@ static void probes_visit_sums(float *gram, int columns, rtid_visitor *visitor) {
 }
 
 RTID_API void rtid_probes_visit_state(rtid_probes *probes, rtid_visitor *visitor) {
+    if (!RTID_PREDICT_ONLY) rtid_probes_settle(probes);
     rtid_pyramid_visit_state(&probes->pyramid, visitor);
     rtid_visit_int(visitor, "probes_begun", RTID_RUNNING, &probes->begun, 0, 1);
     for (rtid_probed_axis *axis = probes->each; axis < probes->each + probes->axes; axis++) {
@@ -318,9 +313,7 @@ RTID_API void rtid_probes_visit_state(rtid_probes *probes, rtid_visitor *visitor
                                &level->slips[0], &level->slips[1], &level->unfaded};
             probes_visit_sums(level->past, columns, visitor);
             probes_visit_sums(level->recent, columns, visitor);
-            for (int i = 0; i < RTID_FILTER_STATES; i++)
-                rtid_visit_floats(visitor, "level_filters", RTID_RUNNING,
-                                  level->filter_states + i * RTID_PADDED(columns), columns);
+            rtid_filter_visit_state(level->filter_states, columns, "level_filters", visitor);
             for (int i = 0; i < 6; i++) rtid_visit_floats(visitor, "level", RTID_RUNNING, floats[i], 1);
             rtid_visit_int(visitor, "level_seen", RTID_RUNNING, &level->seen, 0, PROBES_NOISE_MEMORY);
             rtid_visit_int(visitor, "level_closed", RTID_RUNNING, &level->closed, 0, PROBES_QUIET);

@@ -14,6 +14,7 @@
 #define RTID_PROBES_H
 
 #include "rtid_correction.h"
+#include "rtid_knots.h"
 #include "rtid_pyramid.h"
 
 /* An export of a plain model defines this as 0, and so leaves the probes' code out. */
@@ -44,8 +45,9 @@ typedef struct {
     float slips[RTID_SLIPS];
     float unfaded; /* seconds of motion since the past last faded */
     int32_t seen, closed, gathered;
+    int16_t speed_shifts, droop_shifts; /* of the knots, put off until the level's next turn */
 } rtid_level;
-RTID_SIZE_32(rtid_level, 48);
+RTID_SIZE_32(rtid_level, 52);
 
 typedef struct {
     int terms;
@@ -78,9 +80,6 @@ RTID_SIZE_32(rtid_probes, 156);
 
 RTID_INLINE int rtid_probes_columns(const rtid_probed_axis *axis) { return RTID_COLUMN_TERMS + axis->terms; }
 
-/* Where row `i` of a lower triangle starts. */
-RTID_INLINE int rtid_triangle_row(int i) { return (i / 8 + 1) * (32 * (i / 8) + 8 * (i % 8)); }
-
 /* Of both parts of a level's Gram matrix. */
 RTID_INLINE float rtid_level_gram(const rtid_level *level, int i, int j) {
     const int at = rtid_triangle_row(rtid_max_int(i, j)) + rtid_min_int(i, j);
@@ -108,6 +107,9 @@ RTID_API void rtid_probes_restart(rtid_probes *probes);
  * for two padded rows. */
 RTID_API void rtid_probes_push(rtid_probes *probes, const double *tick, const float *steps, float *registers,
                                float *row);
+
+/* Call it before reading a level. It changes no result. */
+RTID_API void rtid_probes_settle(const rtid_probes *probes);
 
 RTID_API void rtid_probes_visit_state(rtid_probes *probes, rtid_visitor *visitor);
 

@@ -214,7 +214,7 @@ static void regression_set_healthy(rtid_regression *regression, int target, rtid
     const float running = REGRESSION_HEALTHY_MARGIN * rtid_sqrt(regression->noises[target].variance);
     score->healthy = rtid_max(rtid_max(running, margin * error), REGRESSION_HEALTHY_FLOOR) /
                      rtid_max(reservoir->gain[channel], RTID_LEAST_GAIN);
-    rtid_score_vouch(score, error < poor);
+    score->watch.vouched = error < poor;
 }
 
 RTID_API void rtid_regression_freeze(rtid_regression *regression, rtid_identifier *identifier) {

@@ -210,8 +210,7 @@ static void restoring_score(rtid_identifier *identifier, rtid_restoring *model, 
     rtid_regression_predict_linear(regression, regression->sample);
     for (int i = 0; i < identifier->outputs; i++) {
         if (model->smoothed && !(model->config->measured & RTID_HAS_ACCELERATION))
-            rtid_score_set_noise(&identifier->scores[i],
-                                 RESTORING_NOISE_MARGIN * restoring_derived_noise(model, i, rate));
+            identifier->scores[i].watch.noise = RESTORING_NOISE_MARGIN * restoring_derived_noise(model, i, rate);
         rtid_outcome outcome = rtid_regression_outcome(regression, identifier, i);
         rtid_score_add(&identifier->scores[i], &outcome);
         rtid_identifier_watch(identifier, i, &outcome, rate);
@@ -261,9 +260,8 @@ static void restoring_freeze(rtid_identifier *identifier) {
     const rtid_reservoir *reservoir = &model->regression.reservoir;
     rtid_regression_freeze(&model->regression, identifier);
     for (int i = 0; model->integrated && i < identifier->outputs; i++)
-        rtid_score_set_noise(&identifier->scores[i],
-                             RESTORING_INTEGRATED_ERROR /
-                                 rtid_max(reservoir->gain[reservoir->features + i], RTID_LEAST_GAIN));
+        identifier->scores[i].watch.noise = RESTORING_INTEGRATED_ERROR /
+                                 rtid_max(reservoir->gain[reservoir->features + i], RTID_LEAST_GAIN);
 }
 
 static void restoring_visit_state(rtid_identifier *identifier, rtid_visitor *visitor) {

@@ -273,13 +273,4 @@ RTID_PRIVATE void rtid_snapshots_visit_state(rtid_snapshots *all, rtid_visitor *
     rtid_visit_floats(visitor, "trial_error", RTID_RUNNING, &all->error, 1);
 }
 
-/* For `trade`. */
-RTID_INLINE void rtid_trade(float *own, float *other, int count, int swap) {
-    for (int i = 0; i < count; i++) {
-        const float kept = own[i];
-        if (swap) own[i] = other[i];
-        other[i] = kept;
-    }
-}
-
 #endif

@@ -136,9 +136,8 @@ static void state_space_score(rtid_identifier *identifier, rtid_state_space *mod
                                       model->linear[o], model->mean[o],
                                       outside,          model->unfamiliar == 0.0f};
         rtid_score_add(&identifier->scores[o], &outcome);
-        rtid_score_set_noise(&identifier->scores[o],
-                             identifier->scores[o].healthy * state_space_swing(model, o));
-        rtid_score_vouch(&identifier->scores[o], alike && model->errors[o] < STATE_SPACE_VOUCHED);
+        identifier->scores[o].watch.noise = identifier->scores[o].healthy * state_space_swing(model, o);
+        identifier->scores[o].watch.vouched = alike && model->errors[o] < STATE_SPACE_VOUCHED;
         rtid_identifier_watch(identifier, o, &outcome, (float)identifier->clock.rate);
     }
 }

@@ -41,6 +41,12 @@ typedef struct {
     const int32_t *code;
 } rtid_program;
 
+/* Writes an axis's two signals of position, for the place that lies `back` before `newest`. */
+RTID_INLINE void rtid_signals_set_position(float *signals, double newest, float back) {
+    const float position = signals[RTID_Q] = (float)newest - back;
+    signals[RTID_TURNED] = rtid_abs(position) < RTID_PI ? position : (float)rtid_within_turn(newest) - back;
+}
+
 RTID_INLINE int rtid_terms_registers(const rtid_program *program) {
     return program->variables + program->constant_count + program->length;
 }
@@ -49,24 +55,26 @@ RTID_INLINE void rtid_terms_start(const rtid_program *program, float *registers)
     rtid_copy(registers + program->variables, program->constants, program->constant_count);
 }
 
-/* A result may be infinite or NaN; the caller checks those that it uses. */
+/* The result may be infinite or NaN. An operation of one argument ignores `b`. */
+RTID_INLINE float rtid_terms_apply(int32_t operation, float a, float b) {
+    if (operation == RTID_MULTIPLY) return a * b; /* the commonest */
+    switch (operation) {
+    case RTID_ADD: return a + b;
+    case RTID_SUBTRACT: return a - b;
+    case RTID_DIVIDE: return a / b;
+    case RTID_SIN: return rtid_sin(a);
+    case RTID_COS: return rtid_cos(a);
+    case RTID_SOFT_SIGN: return rtid_tanh(a);
+    case RTID_ABS: return rtid_abs(a);
+    default: return rtid_sign(a);
+    }
+}
+
+/* The caller checks the results that it uses. */
 RTID_PRIVATE void rtid_terms_run(const rtid_program *program, float *registers) {
     float *result = registers + program->variables + program->constant_count;
-    const int32_t *code = program->code;
-    for (int i = 0; i < program->length; i++, code += 3) {
-        float a = registers[code[1]], b = registers[code[2]];
-        switch (code[0]) {
-        case RTID_ADD: result[i] = a + b; break;
-        case RTID_SUBTRACT: result[i] = a - b; break;
-        case RTID_MULTIPLY: result[i] = a * b; break;
-        case RTID_DIVIDE: result[i] = a / b; break;
-        case RTID_SIN: result[i] = rtid_sin(a); break;
-        case RTID_COS: result[i] = rtid_cos(a); break;
-        case RTID_SOFT_SIGN: result[i] = rtid_tanh(a); break;
-        case RTID_ABS: result[i] = rtid_abs(a); break;
-        default: result[i] = rtid_sign(a); break;
-        }
-    }
+    for (const int32_t *code = program->code, *end = code + 3 * program->length; code < end; code += 3)
+        *result++ = rtid_terms_apply(code[0], registers[code[1]], registers[code[2]]);
 }
 
 #endif

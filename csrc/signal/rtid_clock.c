@@ -5,7 +5,7 @@
 /* Periods; a row this close to its tick is not interpolated, so rounded timestamps change no bits. */
 #define CLOCK_ON_TICK 1e-3
 /* Larger samples are rejected, which leaves their differences room under RTID_HUGE. */
-#define CLOCK_MOST_VALUE 1e12f
+#define CLOCK_MOST_VALUE 1e12
 /* Caps the ticks counted for one gap, so that rounding and the cast are defined. */
 #define CLOCK_MOST_LOST 1e15
 /* Ticks; an interval this close to one period is accepted without the slower checks. */
@@ -15,8 +15,6 @@
 #define CLOCK_BRIDGE_SECONDS 0.02
 /* Its floor in ticks, for low rates: eight periods, and half of one for jitter. */
 #define CLOCK_BRIDGE_FEWEST 8.5
-/* Its cap in ticks, which bounds the work for one row. */
-#define CLOCK_BRIDGE_MOST 2000.0
 
 /* The loop's phase gain is one over this many timestamp steps. A slower loop has less jitter, but corrects
  * a wrong rate later. */
@@ -39,7 +37,7 @@
 #define CLOCK_DEBT_MISSING 0.75f
 /* Ticks; and only on an interval that is itself clearly long. */
 #define CLOCK_LATE_INTERVAL 1.25f
-/* Twice CLOCK_BRIDGE_MOST: the longest interval within a run. */
+/* Twice RTID_CLOCK_MOST_BRIDGED: the longest interval within a run. */
 #define CLOCK_MOST_MISSING 4000
 
 #define CLOCK_MOST_INTERVAL 2.0            /* times the longest bridged gap: the cap on a smoothed interval */
@@ -49,13 +47,15 @@
 enum { CLOCK_TIME, CLOCK_ROW, CLOCK_LOST, CLOCK_FLAGS, CLOCK_HEADER };
 enum { CLOCK_TIMED = 1, CLOCK_BREAK = 2 };
 
-/* For a number that is not NaN. Comparing doubles is a library call on most microcontrollers. */
-RTID_INLINE int clock_positive(double value) {
-    union {
-        double value;
-        int64_t bits;
-    } word = {value};
-    return word.bits > 0;
+/* What clock->pending holds. */
+enum { CLOCK_NO_TICK, CLOCK_TICKS_BETWEEN, CLOCK_TICK_ON_ROW };
+
+/* For a number that is not NaN. */
+RTID_INLINE int clock_positive(double value) { return rtid_bits_of(value) > 0; }
+
+/* False for NaN too. */
+RTID_INLINE int clock_is_under(double value, double limit) {
+    return (rtid_bits_of(value) & INT64_MAX) < rtid_bits_of(limit);
 }
 
 RTID_API void rtid_clock_place(rtid_clock *clock, const rtid_clock_config *config, rtid_arena *arena) {
@@ -104,27 +104,6 @@ RTID_API void rtid_clock_skip(rtid_clock *clock, int32_t rows) {
     clock->lost = rows < INT32_MAX - clock->lost ? clock->lost + rows : INT32_MAX;
 }
 
-RTID_API int rtid_clock_push(rtid_clock *clock, const double *time, const double *values) {
-    int usable = time ? rtid_usable((float)*time) : clock_positive(clock->rate);
-    for (int i = 0; i < clock->config.channels; i++) usable &= rtid_abs((float)values[i]) < CLOCK_MOST_VALUE;
-    if (clock->head) clock_drop_taken(clock);
-    clock->rows++;
-    if (!usable || clock->queued >= clock->capacity) {
-        clock->counts.rejected++;
-        rtid_clock_skip(clock, 1);
-        return 0;
-    }
-    double *entry = clock_entry(clock, clock->queued++);
-    entry[CLOCK_TIME] = time ? *time : 0.0;
-    entry[CLOCK_ROW] = (double)(clock->rows - 1);
-    entry[CLOCK_LOST] = clock->lost;
-    entry[CLOCK_FLAGS] = (time ? CLOCK_TIMED : 0) | (clock->break_before ? CLOCK_BREAK : 0);
-    for (int i = 0; i < clock->config.channels; i++) entry[CLOCK_HEADER + i] = values[i];
-    clock->lost = clock->break_before = 0;
-    clock->counts.samples++;
-    return 1;
-}
-
 static void clock_find_rate(rtid_clock *clock) {
     float intervals[RTID_CLOCK_RATE_ROWS];
     int count = 0;
@@ -152,8 +131,8 @@ RTID_API void rtid_clock_break(rtid_clock *clock) {
 static double clock_longest_gap(const rtid_clock *clock) {
     double ticks = (CLOCK_BRIDGE_SECONDS + clock->coarseness) * clock->rate;
     return ticks < CLOCK_BRIDGE_FEWEST ? CLOCK_BRIDGE_FEWEST
-           : ticks < CLOCK_BRIDGE_MOST ? ticks
-                                       : CLOCK_BRIDGE_MOST;
+           : ticks < RTID_CLOCK_MOST_BRIDGED ? ticks
+                                       : RTID_CLOCK_MOST_BRIDGED;
 }
 
 /* In ticks. A 16-, 31- or 32-bit counter of seconds, milliseconds or microseconds may have wrapped in
@@ -210,36 +189,73 @@ static void clock_count_missing(rtid_clock *clock, float ticks) {
     clock->debt -= (float)missing;
 }
 
-static void clock_take(rtid_clock *clock, const double *entry, double ticks) {
-    double *free_row = clock->earlier;
-    clock->earlier = clock->later, clock->later = free_row;
-    for (int i = 0; i < clock->config.channels; i++) {
-        const int unwrap = clock->running && i < 32 && clock->config.angles >> i & 1u;
-        double value = entry[CLOCK_HEADER + i];
-        if (!clock->running) clock->turns[i] = 0.0, clock->earlier[i] = value;
-        clock->later[i] = unwrap ? value + clock->turns[i] : value;
-        if (!unwrap && i >= clock->config.stepped) continue;
-        double jump = clock->later[i] - clock->earlier[i];
-        float change = rtid_abs((float)jump);
-        if (unwrap && change > RTID_PI) {
-            clock->turns[i] -= jump - rtid_within_turn(jump);
-            clock->later[i] = value + clock->turns[i];
-            change = rtid_abs((float)(clock->later[i] - clock->earlier[i]));
-        }
-        if (i >= clock->config.stepped) continue;
-        if (change >= RTID_TINY && (change < clock->step[i] || clock->step[i] == 0.0f))
-            clock->step[i] = change;
+/* Undoes a wrap of one channel, and measures its step. */
+static void clock_follow(rtid_clock *clock, int channel, int is_angle) {
+    double *later = &clock->later[channel], *turns = &clock->turns[channel];
+    const double value = *later, earlier = clock->earlier[channel];
+    if (is_angle && rtid_bits_of(*turns)) *later = value + *turns;
+    const double jump = *later - earlier;
+    float change = rtid_abs((float)jump);
+    if (is_angle && change > RTID_PI) {
+        *turns -= jump - rtid_within_turn(jump);
+        *later = value + *turns;
+        change = rtid_abs((float)(*later - earlier));
     }
-    clock->earlier_row = clock->later_row, clock->later_row = entry[CLOCK_ROW];
-    clock->time = entry[CLOCK_TIME];
+    if (channel >= clock->config.stepped) return;
+    if (change >= RTID_TINY && (change < clock->step[channel] || clock->step[channel] == 0.0f))
+        clock->step[channel] = change;
+}
+
+/* Makes a row the later one, so many `ticks` after the last. */
+static void clock_take(rtid_clock *clock, const double *values, double row, double ticks) {
+    double *later = clock->earlier;
+    uint32_t angles = clock->config.angles;
+    clock->earlier = clock->later, clock->later = later;
+    for (int i = 0; i < clock->config.channels; i++, angles >>= 1) {
+        later[i] = values[i];
+        if (!clock->running)
+            clock->turns[i] = 0.0, clock->earlier[i] = values[i];
+        else if (angles & 1u || i < clock->config.stepped)
+            clock_follow(clock, i, angles & 1u);
+    }
+    clock->earlier_row = clock->later_row, clock->later_row = row;
     clock->starts_run = !clock->running;
     if (clock->running)
         clock_count_missing(clock, (float)ticks);
     else
         clock->phase = ticks = clock->pace = 1.0, clock->lag = 0.0, clock->debt = 0.0f, clock->bridging = 0;
     clock->interval = ticks;
-    clock->running = clock->pending = 1;
-    clock->head++;
+    clock->running = 1;
+    clock->pending = rtid_bits_of(ticks) == rtid_bits_of(clock->phase) ? CLOCK_TICK_ON_ROW : CLOCK_TICKS_BETWEEN;
+}
+
+RTID_API int rtid_clock_is_usable(const rtid_clock *clock, const double *time, const double *values) {
+    int usable = time ? clock_is_under(*time, (double)RTID_HUGE) : clock_positive(clock->rate);
+    for (int i = 0; i < clock->config.channels; i++) usable &= clock_is_under(values[i], CLOCK_MOST_VALUE);
+    return usable;
+}
+
+RTID_API void rtid_clock_push(rtid_clock *clock, const double *time, const double *values) {
+    if (clock->head) clock_drop_taken(clock);
+    const double row = (double)clock->rows++;
+    if (!values || clock->queued >= clock->capacity) {
+        clock->counts.rejected++;
+        rtid_clock_skip(clock, 1);
+        return;
+    }
+    clock->counts.samples++;
+    if (!(time || clock->queued || clock->lost || clock->break_before)) { /* there is nothing to decide */
+        clock->time = 0.0;
+        clock_take(clock, values, row, 1.0);
+        return;
+    }
+    double *entry = clock_entry(clock, clock->queued++);
+    entry[CLOCK_TIME] = time ? *time : 0.0;
+    entry[CLOCK_ROW] = row;
+    entry[CLOCK_LOST] = clock->lost;
+    entry[CLOCK_FLAGS] = (time ? CLOCK_TIMED : 0) | (clock->break_before ? CLOCK_BREAK : 0);
+    for (int i = 0; i < clock->config.channels; i++) entry[CLOCK_HEADER + i] = values[i];
+    clock->lost = clock->break_before = 0;
 }
 
 static void clock_end_run(rtid_clock *clock, double ticks, rtid_observer *observer) {
@@ -281,30 +297,38 @@ static int clock_admit(rtid_clock *clock, rtid_observer *observer) {
         } else if (clock_positive(clock->coarseness))
             ticks = clock_smooth_interval(clock, ticks, rows);
     }
-    clock_take(clock, entry, ticks);
+    clock->time = entry[CLOCK_TIME], clock->head++;
+    clock_take(clock, entry + CLOCK_HEADER, entry[CLOCK_ROW], ticks);
     return 1;
+}
+
+/* The step between two rows fits a float, though a position may not. */
+static void clock_interpolate(rtid_clock *clock, float early) {
+    const float phase = (float)clock->phase, share = clock->share = phase / (phase + early);
+    for (int i = 0; i < clock->config.channels; i++) {
+        const double earlier = clock->earlier[i];
+        clock->between[i] = earlier + (double)(share * (float)(clock->later[i] - earlier));
+    }
+    clock->tick = clock->between, clock->measured = !clock->bridging;
+    clock->phase += 1.0;
 }
 
 RTID_API int rtid_clock_next(rtid_clock *clock, rtid_observer *observer) {
     if (clock->queued == RTID_CLOCK_RATE_ROWS && clock->rate == 0.0 && !clock->head) clock_find_rate(clock);
     for (;;) {
         if (clock->pending) {
-            float early = (float)(clock->interval - clock->phase);
+            const double left = clock->pending == CLOCK_TICK_ON_ROW ? 0.0 : clock->interval - clock->phase;
+            const float early = clock->pending == CLOCK_TICK_ON_ROW ? 0.0f : (float)left;
             if (rtid_abs(early) <= (float)CLOCK_ON_TICK) {
-                clock->tick = clock->later, clock->row = clock->later_row, clock->measured = 1;
-                clock->phase = 1.0, clock->pending = 0;
+                clock->tick = clock->later, clock->share = 1.0f, clock->measured = 1;
+                clock->phase = 1.0, clock->pending = CLOCK_NO_TICK;
                 break;
             }
             if (early > 0.0f) {
-                double share = clock->phase / clock->interval;
-                for (int i = 0; i < clock->config.channels; i++)
-                    clock->between[i] = clock->earlier[i] + share * (clock->later[i] - clock->earlier[i]);
-                clock->tick = clock->between, clock->measured = !clock->bridging;
-                clock->row = clock->earlier_row + share * (clock->later_row - clock->earlier_row);
-                clock->phase += 1.0;
+                clock_interpolate(clock, early);
                 break;
             }
-            clock->phase -= clock->interval, clock->pending = 0;
+            clock->phase = -left, clock->pending = CLOCK_NO_TICK;
         }
         if (clock->head >= clock->queued || !clock_positive(clock->rate) || !clock_admit(clock, observer))
             return 0;

@@ -14,6 +14,8 @@
 
 /* More rows would give a better rate, but a later start and a larger queue. */
 #define RTID_CLOCK_RATE_ROWS 128
+/* The cap on a gap that is interpolated, in ticks. */
+#define RTID_CLOCK_MOST_BRIDGED 2000
 
 typedef struct {
     int channels;
@@ -44,22 +46,36 @@ typedef struct {
     double interval, phase; /* from the earlier row to the later one, and to the next tick */
     double lag, pace;       /* the loop on coarse timestamps: its phase error, and ticks per row */
     float debt;             /* a leaky sum of the rows' lateness, in ticks */
-    int32_t running, pending, bridging;
+    int32_t running, bridging;
+    int32_t pending; /* ticks may lie before the later row, or on it */
 
     /* The tick that rtid_clock_next made. */
     const double *tick;
     double *between;
-    double row; /* where it lies among the rows pushed */
+    float share; /* how far it lies from the earlier row to the later */
     int starts_run, measured;
 } rtid_clock;
 
 RTID_API void rtid_clock_place(rtid_clock *clock, const rtid_clock_config *config, rtid_arena *arena);
 RTID_API void rtid_clock_reset(rtid_clock *clock);
 
-/* `time` is in seconds, or null. Returns 0 for a row that is not finite, which is only counted.
- * Take every tick before pushing again. */
-RTID_API int rtid_clock_push(rtid_clock *clock, const double *time, const double *values);
+/* Whether a row is finite and can be placed in time. `time` is in seconds, or null. */
+RTID_API int rtid_clock_is_usable(const rtid_clock *clock, const double *time, const double *values);
+
+/* Null `values` stand for a row that is not usable, which is only counted. Take every tick before pushing
+ * again. */
+RTID_API void rtid_clock_push(rtid_clock *clock, const double *time, const double *values);
 RTID_API int rtid_clock_next(rtid_clock *clock, rtid_observer *observer);
+
+/* Where the last tick lies among the rows pushed. */
+RTID_INLINE double rtid_clock_row(const rtid_clock *clock) {
+    return clock->later_row - (double)(1.0f - clock->share) * (clock->later_row - clock->earlier_row);
+}
+
+/* The ticks from the last one to the row that it was made from. */
+RTID_INLINE float rtid_clock_unmade(const rtid_clock *clock) {
+    return clock->pending ? rtid_max((float)(clock->interval - clock->phase) + 1.0f, 0.0f) : 0.0f;
+}
 
 /* Rows that were lost on the way. Where there are timestamps, those count them instead. */
 RTID_API void rtid_clock_skip(rtid_clock *clock, int32_t rows);

@@ -32,104 +32,125 @@ RTID_API void rtid_despiker_reset(rtid_despiker *despiker) {
     for (int i = 0; i < despiker->channels; i++) despiker->each[i].roughness = despiker->each[i].edge = 0.0f;
 }
 
-static double despiker_median(double *values, int count) {
-    for (int i = 1; i < count; i++)
-        for (int j = i; j > 0 && values[j] < values[j - 1]; j--) {
-            double held = values[j];
-            values[j] = values[j - 1], values[j - 1] = held;
-        }
-    return 0.5 * (values[count / 2] + values[(count - 1) / 2]);
+static float despiker_median(float *values, int count) {
+    for (int i = 1; i < count; i++) {
+        const float value = values[i];
+        int j = i;
+        for (; j > 0 && value < values[j - 1]; j--) values[j] = values[j - 1];
+        values[j] = value;
+    }
+    return 0.5f * (values[count / 2] + values[(count - 1) / 2]);
 }
 
-/* The Hampel test. Returns whether it replaced the middle tick. */
-static int despiker_repair(double *window, float limit) {
-    double values[RTID_DESPIKER_WINDOW];
-    for (int i = 0; i < 6; i++) values[i] = window[i + 1] - window[i];
-    double slope = despiker_median(values, 6);
-    for (int i = 0; i < 7; i++) values[i] = window[i] - slope * (i - 3);
-    double median = despiker_median(values, 7);
-    for (int i = 0; i < 7; i++) values[i] = values[i] < median ? median - values[i] : values[i] - median;
-    float mad = (float)despiker_median(values, 7);
-    if (rtid_abs((float)(window[3] - median)) <= rtid_max(limit, DESPIKER_THRESHOLD * mad)) return 0;
-    window[3] = median;
+/* Only a position needs double precision, since its size says nothing of its steps. */
+static float despiker_difference(const double *window, int newer, int older, int is_position) {
+    return is_position ? (float)(window[newer] - window[older]) : (float)window[newer] - (float)window[older];
+}
+
+/* The Hampel test on the window's offsets. Returns whether it replaced the middle one. */
+static int despiker_repair(float *offsets, float limit) {
+    float values[RTID_DESPIKER_WINDOW];
+    for (int i = 0; i < 6; i++) values[i] = offsets[i + 1] - offsets[i];
+    const float slope = despiker_median(values, 6);
+    for (int i = 0; i < 7; i++) values[i] = offsets[i] - slope * (float)(i - 3);
+    const float median = despiker_median(values, 7), distance = rtid_abs(offsets[3] - median);
+    if (distance <= limit) return 0;
+    for (int i = 0; i < 7; i++) values[i] = rtid_abs(values[i] - median);
+    if (distance <= DESPIKER_THRESHOLD * despiker_median(values, 7)) return 0;
+    offsets[3] = median;
     return 1;
 }
 
 /* Whether the step into the middle tick is unlike every step around it, or a large part of the range. */
-static int despiker_is_jump(const rtid_despiked *channel, float limit) {
-    const double *window = channel->window;
-    float step = (float)(window[3] - window[4]), least = RTID_HUGE, range = channel->high - channel->low;
-    float threshold =
-        rtid_max(DESPIKER_JUMP_LIMITS * limit, DESPIKER_THRESHOLD * rtid_abs((float)(window[4] - window[5])));
+static int despiker_is_jump(const rtid_despiked *channel, const float *offsets, float limit) {
+    const float step = offsets[3], before = -offsets[5], range = channel->high - channel->low;
+    float threshold = rtid_max(DESPIKER_JUMP_LIMITS * limit, DESPIKER_THRESHOLD * rtid_abs(before));
     /* After a sudden start the steps stay as large, or grow. After a jump they do not. */
-    float growth = RTID_HUGE;
+    float growth = RTID_HUGE, least = RTID_HUGE;
     for (int i = 0; i < RTID_DESPIKER_DELAY; i++)
-        growth = rtid_min(growth,
-                          rtid_sign(step) * (float)((window[i] - window[i + 1]) - (window[4] - window[5])));
+        growth = rtid_min(growth, rtid_sign(step) * ((offsets[i] - offsets[i + 1]) - before));
     threshold = rtid_max(threshold, growth);
     if (range > DESPIKER_THRESHOLD * threshold && rtid_abs(step) > DESPIKER_JUMP_RANGE * range) return 1;
     for (int i = 0; i < 6; i++)
-        if (i != 3) least = rtid_min(least, rtid_abs(step - (float)(window[i] - window[i + 1])));
+        if (i != 3) least = rtid_min(least, rtid_abs(step - (offsets[i] - offsets[i + 1])));
     return least > threshold;
 }
 
 /* The step into the middle tick, as far as every tick before it and from it on bears it out. */
-static float despiker_lasting_step(const double *window) {
+static float despiker_lasting_step(const float *offsets) {
     float least = RTID_HUGE;
     for (int i = 0; i <= RTID_DESPIKER_DELAY; i++)
         for (int j = RTID_DESPIKER_DELAY + 1; j < RTID_DESPIKER_WINDOW; j++)
-            least = rtid_min(least, rtid_abs((float)(window[i] - window[j])));
+            least = rtid_min(least, rtid_abs(offsets[i] - offsets[j]));
     return least;
 }
 
-/* The size of the second difference. `before` is the first difference one tick before the middle. */
-RTID_INLINE float despiker_curvature(rtid_despiked *channel, double before) {
-    channel->stride = channel->window[3] - channel->window[4];
-    return rtid_abs((float)(channel->stride - before));
+/* Looks closer at a channel whose second difference is over the limit. */
+static RTID_APART void despiker_examine(rtid_despiker *despiker, int index, float limit,
+                                        rtid_observer *observer) {
+    rtid_despiked *channel = &despiker->each[index];
+    const int is_position = index < despiker->positions,
+              is_sure = despiker->seen >= DESPIKER_SETTLED && limit > 0.0f;
+    float offsets[RTID_DESPIKER_WINDOW]; /* from the tick before the middle, which is clean already */
+    offsets[3] = channel->stride, offsets[4] = 0.0f;
+    for (int i = 0; i < RTID_DESPIKER_WINDOW; i++)
+        if (i < 3 || i > 4) offsets[i] = despiker_difference(channel->window, i, 4, is_position);
+    if (despiker_repair(offsets, rtid_max(limit, DESPIKER_EDGE_MARGIN * channel->edge))) {
+        if (is_sure) rtid_report(observer, RTID_EVENT_SPIKE, index);
+        channel->window[3] = channel->window[4] + (double)offsets[3];
+        channel->middle = (float)channel->window[3];
+        channel->stride = despiker_difference(channel->window, 3, 4, is_position);
+    } else if (!is_position)
+        channel->edge = rtid_max(channel->edge, despiker_lasting_step(offsets));
+    else if (is_sure && despiker_is_jump(channel, offsets, limit)) {
+        rtid_report(observer, RTID_EVENT_JUMP, index);
+        despiker->jumped = 1;
+    }
+}
+
+/* Takes the channel's new middle tick. Returns the step before it. */
+RTID_INLINE float despiker_advance(rtid_despiked *channel, int is_position, int is_cached) {
+    const double *window = channel->window;
+    const float before = is_cached ? channel->stride : despiker_difference(window, 4, 5, is_position),
+                last = is_cached ? channel->middle : (float)window[4];
+    channel->middle = (float)window[3];
+    channel->stride = is_position ? (float)(window[3] - window[4]) : channel->middle - last;
+    return before;
 }
 
 RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, const float *steps,
                                 rtid_observer *observer) {
-    int ready = despiker->filled == RTID_DESPIKER_WINDOW - 1, settled = despiker->seen >= DESPIKER_SETTLED;
-    float smoothing = 1.0f / (float)(despiker->seen + 1);
+    const int ready = despiker->filled == RTID_DESPIKER_WINDOW - 1, seen = (int)despiker->seen;
+    const float smoothing = 1.0f / (float)(seen + 1);
     despiker->jumped = 0;
     for (int i = 0; i < despiker->channels; i++) {
         rtid_despiked *channel = &despiker->each[i];
-        double *window = channel->window;
-        double carried = tick[i];
-        for (int j = 0; j < RTID_DESPIKER_WINDOW; j++) {
-            double older = window[j];
-            window[j] = carried, carried = older;
-        }
+        double *w = channel->window;
+        w[6] = w[5], w[5] = w[4], w[4] = w[3], w[3] = w[2], w[2] = w[1], w[1] = w[0], w[0] = tick[i];
         if (!ready) continue;
-        int is_position = i < despiker->positions;
-        float floor = is_position      ? DESPIKER_POSITION_FLOOR * steps[i]
-                      : despiker->seen ? DESPIKER_RANGE_FLOOR * (channel->high - channel->low)
-                                       : 0.0f;
-        const double before = despiker->has_strides ? channel->stride : window[4] - window[5];
-        float limit = rtid_max(DESPIKER_THRESHOLD * channel->roughness, floor),
-              curvature = despiker_curvature(channel, before);
+        const int is_position = i < despiker->positions;
+        const float before = despiker_advance(channel, is_position, despiker->has_strides);
+        if (!seen) channel->low = channel->high = channel->middle;
+        const float floor = is_position ? DESPIKER_POSITION_FLOOR * steps[i]
+                                        : DESPIKER_RANGE_FLOOR * (channel->high - channel->low);
+        const float limit = rtid_max(DESPIKER_THRESHOLD * channel->roughness, floor);
+        float curvature = rtid_abs(channel->stride - before);
         if (curvature > limit) {
-            if (despiker_repair(window, rtid_max(limit, DESPIKER_EDGE_MARGIN * channel->edge))) {
-                if (settled && limit > 0.0f) rtid_report(observer, RTID_EVENT_SPIKE, i);
-                curvature = despiker_curvature(channel, before);
-            } else if (is_position && settled && limit > 0.0f && despiker_is_jump(channel, limit)) {
-                rtid_report(observer, RTID_EVENT_JUMP, i);
-                despiker->jumped = 1;
-            } else if (!is_position)
-                channel->edge = rtid_max(channel->edge, despiker_lasting_step(window));
-            if (settled && limit > 0.0f) curvature = rtid_min(curvature, DESPIKER_ROUGHNESS_CLIP * limit);
+            despiker_examine(despiker, i, limit, observer);
+            if (!seen) channel->low = channel->high = channel->middle;
+            curvature = rtid_abs(channel->stride - before);
+            if (seen >= DESPIKER_SETTLED && limit > 0.0f)
+                curvature = rtid_min(curvature, DESPIKER_ROUGHNESS_CLIP * limit);
         }
         channel->roughness =
             rtid_flush(channel->roughness + smoothing * (curvature - channel->roughness), RTID_FLUSH_STATE);
-        float value = (float)window[3];
-        channel->low = despiker->seen ? rtid_min(channel->low, value) : value;
-        channel->high = despiker->seen ? rtid_max(channel->high, value) : value;
-        despiker->clean[i] = window[3];
+        channel->low = rtid_min(channel->low, channel->middle);
+        channel->high = rtid_max(channel->high, channel->middle);
+        despiker->clean[i] = w[3];
     }
     despiker->has_strides = ready;
     if (ready)
-        despiker->seen += despiker->seen < DESPIKER_MEMORY;
+        despiker->seen += seen < DESPIKER_MEMORY;
     else
         despiker->filled++;
     if (despiker->jumped) despiker->filled = 0;

@@ -19,7 +19,7 @@
 
 typedef struct {
     double window[RTID_DESPIKER_WINDOW]; /* newest first */
-    double stride;   /* first difference at the middle tick; cached, as doubles can be slow */
+    float middle, stride; /* the middle tick and the step into it; cached, as doubles can be slow */
     float roughness; /* the mean size of a second difference */
     float low, high;
     float edge; /* the largest step that lasted, in a channel that is no position */

@@ -7,6 +7,7 @@
 #ifndef RTID_FILTER_H
 #define RTID_FILTER_H
 
+#include "rtid_state.h"
 #include "rtid_vector.h"
 
 #define FILTER_DAMPING_1 1.84775907f  /* k1 = 2 cos(pi / 8) */
@@ -30,39 +31,44 @@ RTID_PRIVATE void rtid_filter_design(rtid_filter *filter, float cutoff) {
     }
 }
 
-/* An export without vector instructions goes channel by channel, and so spends nothing on padding. */
-#if RTID_GIVEN_BLOCKS && !defined(RTID_WIDE)
-#define FILTER_STEP 1
-#define filter_get(from) v8_all(*(from))
-#define filter_put(to, a) (*(to) = (a).lane[0])
-#else
-#define FILTER_STEP 8
-#define filter_get v8_load
-#define filter_put v8_store
-#endif
-
 RTID_INLINE v8 filter_section(const float *gains, float *band_state, float *low_state, v8 input) {
-    v8 band = filter_get(band_state), low = filter_get(low_state), difference = v8_sub(input, low);
+    v8 band = rtid_get(band_state), low = rtid_get(low_state), difference = v8_sub(input, low);
     v8 new_band = v8_add_product(v8_mul(v8_all(gains[0]), band), v8_all(gains[1]), difference);
     v8 increment = v8_add_product(v8_mul(v8_all(gains[1]), band), v8_all(gains[2]), difference),
        output = v8_add(low, increment);
-    filter_put(band_state, v8_flush(v8_sub(v8_add(new_band, new_band), band), RTID_FLUSH_FACTOR));
-    filter_put(low_state, v8_flush(v8_add(output, increment), RTID_FLUSH_FACTOR));
+    rtid_put(band_state, v8_sub(v8_add(new_band, new_band), band));
+    rtid_put(low_state, v8_add(output, increment));
     return output;
 }
 
-/* `states` holds four padded rows, and the padding of `input` is zero. */
+RTID_INLINE int rtid_filter_floats(int channels) { return RTID_FILTER_STATES * RTID_PITCH(channels); }
+
+RTID_INLINE float *rtid_filter_take_states(rtid_arena *arena, int channels) {
+    return rtid_take_rows(arena, rtid_filter_floats(channels), RTID_FILTER_STATES * channels);
+}
+
+/* `states` holds four rows, and the padding of `input` is zero. */
 RTID_INLINE void rtid_filter_run(const rtid_filter *given, float *states, const float *input, float *output,
                                  int channels) {
-    const rtid_filter held = *given, *filter = FILTER_STEP == 1 ? &held : given;
-    const int padded = RTID_PADDED(channels);
-    if (FILTER_STEP == 1) v8_store(output + padded - 8, v8_all(0.0f));
-    for (int i = 0; i < channels; i += FILTER_STEP) {
-        float *state = states + i;
-        v8 half_way = filter_section(filter->gains[0], state, state + padded, filter_get(input + i));
-        filter_put(output + i,
-                   filter_section(filter->gains[1], state + 2 * padded, state + 3 * padded, half_way));
+    const rtid_filter held = *given, *filter = RTID_BY_LANE ? &held : given;
+    const int pitch = RTID_PITCH(channels);
+    float *first = states, *second = first + pitch, *third = second + pitch, *fourth = third + pitch;
+    if (RTID_BY_LANE) v8_store(output + RTID_PADDED(channels) - 8, v8_all(0.0f));
+    for (int i = 0; i < channels; i += RTID_STEP) {
+        v8 half_way = filter_section(filter->gains[0], first + i, second + i, rtid_get(input + i));
+        rtid_put(output + i, filter_section(filter->gains[1], third + i, fourth + i, half_way));
     }
+}
+
+/* Call it at least once in each period of the cutoff. No state can turn subnormal in so short a time. */
+RTID_PRIVATE void rtid_filter_flush(float *states, int channels) {
+    for (const float *end = states + rtid_filter_floats(channels); states < end; states += RTID_STEP)
+        rtid_put(states, v8_flush(rtid_get(states), RTID_FLUSH_FACTOR));
+}
+
+RTID_PRIVATE void rtid_filter_visit_state(float *states, int channels, const char *name, rtid_visitor *visitor) {
+    for (int i = 0; i < RTID_FILTER_STATES; i++)
+        rtid_visit_floats(visitor, name, RTID_RUNNING, states + i * RTID_PITCH(channels), channels);
 }
 
 #endif

@@ -37,7 +37,7 @@ RTID_INLINE void rtid_stillness_reset(rtid_stillness *stillness) {
  * tick where the sensor is found stuck. */
 RTID_INLINE int rtid_stillness_push(rtid_stillness *still, const rtid_despiked *position,
                                     const rtid_despiked *input) {
-    const float move = (float)position->stride, u = (float)input->window[RTID_DESPIKER_DELAY];
+    const float move = position->stride, u = input->middle;
     if (move != 0.0f) {
         if (!still->stuck) {
             const float weight =
@@ -81,7 +81,7 @@ RTID_PRIVATE void rtid_stillness_visit_state(rtid_stillness *still, rtid_visitor
 /* Whether a velocity has passed from one end of its range to the other, as an integer does that overflows. */
 RTID_INLINE int rtid_velocity_wraps(const rtid_despiked *velocity) {
     const double *v = velocity->window + RTID_DESPIKER_DELAY;
-    const float step = rtid_abs((float)velocity->stride);
+    const float step = rtid_abs(velocity->stride);
     if (!(step > (1.0f - 1.0f / SENSORS_WRAP) * (velocity->high - velocity->low))) return 0;
     const float beside = rtid_max(rtid_abs((float)(v[1] - v[2])), rtid_abs((float)(v[-1] - v[0])));
     return beside > 0.0f && step > SENSORS_WRAP * rtid_max(beside, rtid_abs((float)(v[0] + v[1])));

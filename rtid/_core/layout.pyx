@@ -15,6 +15,7 @@ cdef extern from "kernel_list.h":
         unsigned char *base
         size_t used
         int use
+        size_t unpadded
         void (*note)(noting_arena *, const char *, size_t, size_t, size_t) noexcept
 
 
@@ -24,7 +25,7 @@ cdef struct Noter:
 
 
 cdef void note_block(noting_arena *arena, const char *type, size_t size, size_t size_32, size_t count) noexcept:
-    block = TakenBlock(type.decode(), size, size_32, count, arena.use, arena.used)
+    block = TakenBlock(type.decode(), size, size_32, count, arena.use, arena.used, arena.unpadded or count)
     (<list>(<Noter *>arena).blocks).append(block)
 
 

@@ -113,6 +113,7 @@ class TakenBlock(NamedTuple):
     length: int
     use: int
     offset: int
+    unpadded: int  # its length on a processor without vectors
 
 
 class Visit(NamedTuple):

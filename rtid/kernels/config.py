@@ -125,4 +125,3 @@ class IdentifierConfig(KernelConfig):
     clock: ClockConfig
     outputs: int
     model: KernelConfig
-    unwatched: bool = False

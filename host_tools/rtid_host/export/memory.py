@@ -29,6 +29,7 @@ class Placement:
     name: str
     type: str
     count: int
+    unpadded: int  # the count on a processor without vectors
     home: Home
     image: list[float]  # of a block in flash
 
@@ -59,12 +60,14 @@ class Memory:
 
     def _plain_block_at(self, offset: int) -> int | None:
         index = bisect_right(self._starts, offset) - 1
-        kind, size, _, count, _, start = self._layout.blocks[index]
+        kind, size, _, count, _, start, _ = self._layout.blocks[index]
         return index if kind in _PLAIN and start <= offset < start + size * count else None
 
     def _block(self, index: int, roles: set[int]) -> Placement:
-        kind, _, _, count, use, offset = self._layout.blocks[index]
+        kind, _, _, count, use, offset, unpadded = self._layout.blocks[index]
         frozen = self._subject.frozen
+        if frozen and use == Use.SET_BY_FREEZE:
+            use = Use.CONSTANT
         home: Home = "ram"
         if use == Use.UPDATE_SCRATCH:
             home = "update"
@@ -77,7 +80,7 @@ class Memory:
         ):
             home = "flash"
         image = np.frombuffer(self._image, _PLAIN[kind], count, offset).tolist() if home == "flash" else []
-        return Placement(f"block_{index}", kind, count, home, image)
+        return Placement(f"block_{index}", kind, count, unpadded, home, image)
 
     def _saved_fields(self) -> tuple[list[float], list[int], list[int]]:
         """What rtid_export_restore reads."""
@@ -99,7 +102,7 @@ class Memory:
         """Static memory before the linker's padding: on a 32-bit processor, or else on this one."""
         subject = self._subject
         total = self._layout.own_sizes[0 if native else 1] + sum(
-            taken.length * (taken.size if native else taken.size_32)
+            taken.unpadded * (taken.size if native else taken.size_32)
             for taken, block in zip(self._layout.blocks, self.blocks, strict=True)
             if block.home == "ram"
         )

@@ -19,7 +19,6 @@ from rtid.validation import Validator
 # A script has a row for each call: one of these, its time or count, and then the channels.
 UPDATE, UPDATE_AT, SKIP, NEW_RUN = range(4)
 Script = NDArray[np.float64]
-WATCH_FIELDS = ("score_alarmed", "score_vouched", "score_signs", "score_watch")
 
 
 class _LastRow(NamedTuple):
@@ -74,9 +73,7 @@ class Subject:
         twin = self._identifier()
         family, settings = twin.family, twin.settings
         self.kernel = "identifier"
-        config, exported = family.exported(twin.engine)
-        self.config = replace(config, unwatched=True)  # an export reports no event
-        self.state = {name: each for name, each in exported.items() if name not in WATCH_FIELDS}
+        self.config, self.state = family.exported(twin.engine)
         self.title = f"{settings.model} ({settings.learner})" if settings.learner else settings.model
         self.title += " --plain" * settings.plain
         self.channels = [(role, name) for role, group in twin.names().items() for name in group]
