@@ -63,6 +63,7 @@ EXTENSIONS = [
             "bare",
             "offline",
             "engine",
+            "freezer",
             "state",
             "layout",
             "physical",

@@ -56,6 +56,9 @@ class EventLog(msgspec.Struct):
     def listed(self, kind: str) -> int:
         return min(self.totals.get(kind, 0), LISTED.get(kind, LISTED_OTHERWISE))
 
+    def copy(self) -> "EventLog":
+        return EventLog(self.entries.copy(), self.totals.copy(), self.rejected, self.restarts)
+
     def without(self, kinds: Collection[str]) -> "EventLog":
         entries = [each for each in self.entries if each.kind not in kinds]
         totals = {kind: count for kind, count in self.totals.items() if kind not in kinds}
@@ -113,7 +116,7 @@ def _message(kind: str, value: int, channels: Sequence[str], outputs: Sequence[s
         case "out-of-range":
             return "A sample far outside the range so far was left out."
         case "rescale":
-            return "The motion outgrew the scaling. The model was relearned from its kept samples."
+            return "The motion outgrew the scaling. The model is relearned from its kept samples."
         case "mismatch":
             return f"The error on {outputs[value]} {MISMATCH}"
         case _:

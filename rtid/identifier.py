@@ -4,7 +4,8 @@ import inspect
 import os
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from rtid import models
 from rtid.models import model_file
@@ -137,6 +138,25 @@ class Identifier:
     def result(self) -> Result:
         """What is known so far. Asking changes nothing."""
         return self._model.result()
+
+    def feedforward(
+        self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike
+    ) -> NDArray[np.float32]:
+        """A physical model's inputs for a planned motion, by its present estimates, with an export's bits.
+
+        Parameters
+        ----------
+        position, velocity, acceleration
+            Each as (samples, axes), as (axes,) for one sample, or as (samples,) for one axis. The inputs have
+            the same shape. They are zero for a sample that is not finite.
+
+        Examples
+        --------
+        >>> known = {"inertia": 2, "viscous": 0.5, "coulomb": 1}
+        >>> rtid.Identifier("axis", fixed=known).feedforward(0, 4, 3).item()
+        9.0
+        """
+        return self._model.feedforward((position, velocity, acceleration))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model, and all that it needs to go on as if it had never stopped.

@@ -1,6 +1,7 @@
 """Finds which parameter changed, by identifying the rig again on the samples after an alarm."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -45,6 +46,17 @@ class Inquiry:
     def note_stream(self, kind: str, count: int, message: str) -> None:
         for model in self._models():
             model.note_stream(kind, count, message)
+
+    def copier(self) -> Callable[[], "Inquiry"]:
+        """As OnlineModel.copier, but the copy can only explain."""
+        twin, again = copy.copy(self), self._again.copier() if self._again else None
+        twin._found = self._found.copy()
+
+        def made() -> Inquiry:
+            twin._again = again() if again else None
+            return twin
+
+        return made
 
     def explained(self, events: Sequence[Event]) -> tuple[Event, ...]:
         """A mismatch that a parameter explains is a change."""

@@ -5,13 +5,13 @@ rtid.Identifier is the public face of this class. The host tools work with it di
 
 import copy
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rtid import limits, models, samples
 from rtid.atomic import write_atomically
@@ -131,8 +131,8 @@ class OnlineModel:
         self.has_shape = True
 
     def new_run(self) -> None:
-        self.engine.new_run()
-        self.take_events()
+        self.engine.end_run()
+        self.catch_up()
 
     def settle_rate(self) -> None:
         """The few rows that are held for the rate must give it now."""
@@ -157,6 +157,7 @@ class OnlineModel:
     # Events
 
     def note(self, kind: str, message: str) -> None:
+        self.catch_up()
         self.log.add(self.engine.counts().ticks, kind, message)
 
     def note_stream(self, kind: str, count: int, message: str) -> None:
@@ -175,6 +176,11 @@ class OnlineModel:
         row, count = self._lost
         return count if row == self.engine.rows else 0
 
+    def catch_up(self) -> None:
+        """Takes the rows that single updates have left waiting, after a gap or a freeze."""
+        self.engine.catch_up()
+        self.take_events()
+
     def take_events(self) -> None:
         if reported := self.engine.take_events():
             channels = [name for group in self.names().values() for name in group]
@@ -183,6 +189,7 @@ class OnlineModel:
     # What it knows
 
     def result(self) -> Result:
+        self.catch_up()
         engine, log = self.engine, self.log
         counts, rate = engine.counts(), self.settings.rate
         found = self.family.in_units(self.family.findings(engine, self.names()), self.units())
@@ -218,6 +225,21 @@ class OnlineModel:
         )
         return self.family.judge(result)
 
+    def feedforward(self, motion: Sequence[ArrayLike]) -> NDArray[np.float32]:
+        if not (model := self.family.feedforward(self.engine, self.names())):
+            raise InputError(
+                f"{self.settings.model} has no equation of motion to feed forward.\nTry: a physical model"
+            )
+        parts, axes = list(map(samples.as_numbers, samples.MOTION, motion)), model.config.axes
+        shape = parts[0].shape
+        fits = shape[-1:] == (axes,) or (axes == 1 and len(shape) < 2)
+        if not fits or any(part.shape != shape for part in parts):
+            raise InputError(
+                f"The motion has the shapes {', '.join(str(part.shape) for part in parts)}.\n"
+                f"Try: (samples, {axes}) for each"
+            )
+        return model.inputs(np.reshape(parts, (3, -1, axes))).reshape(shape)
+
     # Copies and files
 
     @property
@@ -225,13 +247,24 @@ class OnlineModel:
         return self.rate_found or (self.family.settings.rate is None and self.settings.rate is not None)
 
     def copy(self) -> Self:
-        twin = type(self)(self.settings if self.has_shape else self.asked, self.channels)
-        twin.family = copy.copy(self.family)  # with whatever it has taken in from a file
-        twin.family.settings, twin.rate_found = self.settings, self.rate_was_found
-        twin._origin, twin._lost = self._origin, self._lost
-        state.restore(twin.engine, state.dump(self.engine))
-        twin.log = msgspec.convert(msgspec.to_builtins(self.log), EventLog)
-        return twin
+        return self.copier()()
+
+    def copier(self) -> Callable[[], Self]:
+        """Quickly notes the model as it is now. The function makes a copy of that, on any thread."""
+        self.catch_up()
+        asked, channels = self.settings if self.has_shape else self.asked, self.channels
+        family, log = copy.copy(self.family), self.log.copy()  # with whatever it has taken in from a file
+        family.settings, fill = self.settings, state.copier(self.engine)
+        own = self.rate_was_found, self._origin, self._lost
+
+        def made() -> Self:
+            twin = type(self)(asked, channels)
+            twin.family, twin.log = copy.copy(family), log.copy()
+            twin.rate_found, twin._origin, twin._lost = own
+            fill(twin.engine)
+            return twin
+
+        return made
 
     def lightened(self, options: Mapping[str, Any]) -> Self:
         """A copy under the options of its family's fallback."""
@@ -246,6 +279,7 @@ class OnlineModel:
         write_atomically(path, self.encode())
 
     def encode(self) -> bytes:
+        self.catch_up()
         found = self.family.findings(self.engine, self.names())
         return model_file.encode(
             FILE_KIND,

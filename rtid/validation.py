@@ -1,7 +1,9 @@
 """Runs a frozen model on new data: its errors beside the baselines', change events, and predictions."""
 
+import copy
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -97,6 +99,17 @@ class Validator:
             self._aligner.cutoff = min(2 * self._learned.bandwidth / engine.rate, 0.45)
         self._aligner.add(*engine.take_captured())
         return self._aligner.take(engine.rows if final else None)
+
+    def copier(self) -> Callable[[], "Validator"]:
+        """As OnlineModel.copier, but the copy can only give its result."""
+        twin, frozen = copy.copy(self), self.frozen.copier()
+        inquiry = self._inquiry.copier() if self._inquiry else None
+
+        def made() -> Validator:
+            twin.frozen, twin._inquiry = frozen(), inquiry() if inquiry else None
+            return twin
+
+        return made
 
     def _events(self, result: Result) -> tuple[Event, ...]:
         """Weighs each alarm again, with what the whole run shows and the kernel could not yet know."""

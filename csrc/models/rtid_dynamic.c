@@ -41,7 +41,7 @@ typedef struct {
     float ticks;
     int32_t age, valid, idle;
 } rtid_dynamic;
-RTID_SIZE_32(rtid_dynamic, 308);
+RTID_SIZE_32(rtid_dynamic, 316);
 
 RTID_INLINE int dynamic_terms(const rtid_dynamic *model) {
     return model->outputs * RTID_DYNAMIC_LAGS + model->inputs * (RTID_DYNAMIC_LAGS + 1) + 1;
@@ -180,9 +180,17 @@ RTID_INLINE int dynamic_step(rtid_identifier *identifier) {
         int settled = model->reservoir.settled;
         flags = rtid_reservoir_offer(&model->reservoir, model->sample, model->scaled);
         if (!(flags & RTID_IS_FAR) || flags & RTID_IS_NEW) dynamic_measure_speed(model, clock->starts_run);
-        if (flags & RTID_RESCALED) dynamic_forget(model);
-        if (settled && flags & (RTID_RESCALED | RTID_IS_FAR))
-            rtid_report(&identifier->observer, flags & RTID_RESCALED ? RTID_EVENT_RESCALE : RTID_EVENT_FAR,
+        if (flags & RTID_OUTGROWN) {
+            rtid_reservoir_rescale(&model->reservoir);
+            flags = (flags & ~RTID_IS_FAR) | rtid_reservoir_scale(&model->reservoir, model->sample,
+                                                                  outputs + model->inputs, model->scaled);
+            dynamic_forget(model);
+        } else
+            for (int work = rtid_reservoir_sifting_work(&model->reservoir);
+                 rtid_reservoir_sift(&model->reservoir, &work);)
+                continue;
+        if (settled && flags & (RTID_OUTGROWN | RTID_IS_FAR))
+            rtid_report(&identifier->observer, flags & RTID_OUTGROWN ? RTID_EVENT_RESCALE : RTID_EVENT_FAR,
                         0.0);
     }
     if (clock->starts_run) model->age = model->valid = 0;
@@ -218,7 +226,7 @@ RTID_INLINE int dynamic_step(rtid_identifier *identifier) {
 
     rtid_example example = {0.0f, 1, valid, model->sample + outputs, model->sample, model->predicted};
     if (identifier->observer.example) identifier->observer.example(&identifier->observer, &example);
-    return (measured ? DYNAMIC_MEASURED : 0) | (flags & RTID_RESCALED ? DYNAMIC_FORGOT : 0);
+    return (measured ? DYNAMIC_MEASURED : 0) | (flags & RTID_OUTGROWN ? DYNAMIC_FORGOT : 0);
 }
 
 static void dynamic_tick(rtid_identifier *identifier) { dynamic_step(identifier); }

@@ -43,11 +43,6 @@ RTID_API int rtid_identifier_update(rtid_identifier *identifier, const double *t
     return usable;
 }
 
-RTID_API void rtid_identifier_new_run(rtid_identifier *identifier) {
-    rtid_clock_break(&identifier->clock);
-    while (rtid_identifier_tick(identifier)) continue;
-}
-
 RTID_API void rtid_identifier_freeze(rtid_identifier *identifier, int frozen) {
     for (int i = 0; i < identifier->outputs; i++) rtid_score_clear(&identifier->scores[i]);
     identifier->frozen = frozen != 0;

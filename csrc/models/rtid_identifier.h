@@ -53,9 +53,6 @@ RTID_API int rtid_identifier_tick(rtid_identifier *identifier);
  * null. Returns 0 for a row that is not finite, which is only counted. */
 RTID_API int rtid_identifier_update(rtid_identifier *identifier, const double *time, const double *channels);
 
-/* Ends the run, and takes all the ticks that were held for the rate. */
-RTID_API void rtid_identifier_new_run(rtid_identifier *identifier);
-
 /* Frozen, it predicts and detects changes but does not learn. Either way the scores start again. */
 RTID_API void rtid_identifier_freeze(rtid_identifier *identifier, int frozen);
 

@@ -4,15 +4,19 @@
  * wait here in order, so the bits are those of taking each row whole. The wait shrinks by one with each call.
  *
  * The same ring lets an update interrupt a slower call on one processor. That call holds the inbox, and an
- * update then only adds its row. Only updates write `tail`, and only the holder writes `head`. */
+ * update then only adds its row. Updates, skips and breaks must not interrupt each other. Only updates write
+ * `tail`, and only the holder writes `head`. */
 #ifndef RTID_INBOX_H
 #define RTID_INBOX_H
 
 #include "rtid_identifier.h"
 
+/* The most rows that wait by default: twice those that are held for an unknown rate. */
+#define RTID_INBOX_ROWS 256
 /* The fewest with which it can catch up. */
 #define RTID_INBOX_TICKS 2
-/* Entries that a call may take, since not all give a tick: one for a loss and one for a row, for each tick. */
+/* Entries that a call may take, since not all give a tick: one for a loss and one for a row, for each tick.
+ */
 #define INBOX_ENTRIES (2 * RTID_INBOX_TICKS)
 
 /* An entry is a timestamp and a row, or one of these marks, which no usable timestamp reaches. */
@@ -36,15 +40,16 @@ typedef struct {
     int32_t rows;
     volatile int32_t head, tail; /* they count up to twice the rows, so that full differs from empty */
     volatile int32_t dropped;    /* samples that found it held and full, and are not yet marked as lost */
-    volatile int16_t held;
-    volatile int16_t behind; /* the clock may have ticks left */
+    volatile int8_t held;
+    volatile int8_t behind;     /* the clock may have ticks left */
+    volatile int8_t overflowed; /* some were dropped; whoever reports that clears it */
 } rtid_inbox;
 RTID_SIZE_32(rtid_inbox, 24);
 
 RTID_INLINE void rtid_inbox_start(rtid_inbox *inbox, double *entries, int rows) {
     inbox->entries = entries, inbox->rows = rows;
     inbox->head = inbox->tail = inbox->dropped = 0;
-    inbox->behind = 0;
+    inbox->held = inbox->behind = inbox->overflowed = 0;
 }
 
 RTID_INLINE int rtid_inbox_waiting(const rtid_inbox *inbox) {
@@ -66,10 +71,13 @@ RTID_INLINE void rtid_inbox_release(rtid_inbox *inbox) {
 }
 
 RTID_INLINE double *inbox_entry(const rtid_inbox *inbox, const rtid_clock *clock, int32_t at) {
-    return inbox->entries + RTID_INBOX_DOUBLES(at < inbox->rows ? at : at - inbox->rows, clock->config.channels);
+    return inbox->entries +
+           RTID_INBOX_DOUBLES(at < inbox->rows ? at : at - inbox->rows, clock->config.channels);
 }
 
-RTID_INLINE int32_t inbox_after(const rtid_inbox *inbox, int32_t at) { return at + 1 < 2 * inbox->rows ? at + 1 : 0; }
+RTID_INLINE int32_t inbox_after(const rtid_inbox *inbox, int32_t at) {
+    return at + 1 < 2 * inbox->rows ? at + 1 : 0;
+}
 
 RTID_PRIVATE void inbox_deliver(rtid_clock *clock, const double *mark, const double *values) {
     const int64_t bits = rtid_bits_of(*mark);
@@ -105,6 +113,11 @@ RTID_PRIVATE void inbox_work(rtid_inbox *inbox, rtid_identifier *identifier, int
 /* For the holder: takes all that has arrived so far. */
 RTID_PRIVATE void rtid_inbox_drain(rtid_inbox *inbox, rtid_identifier *identifier) {
     inbox_work(inbox, identifier, INT32_MAX, rtid_inbox_waiting(inbox));
+}
+
+/* How many ticks the model lags behind the newest row, if no gap lies among those that wait. */
+RTID_INLINE float rtid_inbox_backlog(const rtid_inbox *inbox, const rtid_identifier *identifier) {
+    return rtid_clock_unmade(&identifier->clock) + (float)rtid_inbox_waiting(inbox);
 }
 
 /* `holds` says whether the caller holds the inbox. It then makes room, at whatever cost, and else returns 0
@@ -144,7 +157,10 @@ RTID_PRIVATE int inbox_post(rtid_inbox *inbox, rtid_identifier *identifier, doub
     const int holds = rtid_inbox_hold(inbox);
     if (inbox->dropped) inbox_mark_dropped(inbox, identifier, holds);
     const int added = !inbox->dropped && inbox_add(inbox, identifier, holds, mark, values, count);
-    if (!added) inbox->dropped = samples < INT32_MAX - inbox->dropped ? inbox->dropped + samples : INT32_MAX;
+    if (!added) {
+        inbox->dropped = samples < INT32_MAX - inbox->dropped ? inbox->dropped + samples : INT32_MAX;
+        inbox->overflowed = 1;
+    }
     if (!holds) return added;
     inbox_work(inbox, identifier, RTID_INBOX_TICKS, INBOX_ENTRIES);
     rtid_inbox_release(inbox);

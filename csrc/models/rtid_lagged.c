@@ -15,7 +15,7 @@ typedef struct {
     int32_t age;             /* ticks of this run, up to the lags */
     int32_t valid;           /* likewise, of measured ticks in a row */
 } rtid_lagged;
-RTID_SIZE_32(rtid_lagged, 200);
+RTID_SIZE_32(rtid_lagged, 216);
 
 RTID_INLINE void lagged_place_within(rtid_lagged *model, const rtid_lagged_config *config,
                                      rtid_arena *arena) {
@@ -75,7 +75,7 @@ static const float *lagged_predict_frozen(rtid_identifier *identifier, rtid_lagg
     return regression->predicted;
 }
 
-/* Returns the reservoir's flags. */
+/* Returns the regression's flags. */
 RTID_INLINE int lagged_step(rtid_identifier *identifier) {
     rtid_lagged *model = (rtid_lagged *)identifier->model;
     const rtid_lagged_config *config = model->config;
@@ -250,7 +250,7 @@ static void tried_lagged_tick(rtid_identifier *identifier) {
         lagged_trade(model, all->entrants[1].weights, model->guard == LAGGED_GUARDED);
         model->guard = LAGGED_GUARDED;
     }
-    if (lagged_step(identifier) & RTID_RESCALED) {
+    if (lagged_step(identifier) & RTID_REPLACED) {
         rtid_snapshots_forget(all);
         model->guard = LAGGED_UNGUARDED;
     }

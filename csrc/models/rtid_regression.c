@@ -4,8 +4,11 @@
 #define REGRESSION_IDLE 16
 /* Scaled units; a sample beyond them may be a spike, and does not widen the training range. */
 #define REGRESSION_PLAUSIBLE 3.0f
-/* A prime above RTID_MOST_KEPT, so that as a stride it permutes any count of samples. */
-#define REGRESSION_SHUFFLE_PRIME 7919
+/* Samples that are sifted in a tick, for a learner with fewer replays: more would make that tick longer. */
+#define REGRESSION_FEWEST_SIFTED 2
+/* After the first pass, the new model takes over within one part in so many of the others. It goes on
+ * replaying all the same. */
+#define REGRESSION_TAKE_OVER 4
 
 /* Healthy error over running error, which is mostly of replayed samples and so understates that on new
  * ones. */
@@ -26,6 +29,39 @@
 #define REGRESSION_NEAR_SPACINGS 2.0f
 /* The scaled range, squared: caps what an isolated sample adds to that mean. */
 #define REGRESSION_MOST_SPACING 4.0f
+/* That mean is over as many samples as this many differences allow, but at least these. */
+#define REGRESSION_SPACING_WORK 65536
+#define REGRESSION_FEWEST_SPACINGS 32
+
+/* The floats of a model: its scaling, its weights and its baseline's, and what it knows of its samples. */
+static int regression_model_floats(const rtid_regression *regression) {
+    const rtid_regression_config *config = regression->config;
+    if (RTID_PREDICT_ONLY || !config->passes) return 0;
+    return 4 * config->features + config->targets * (4 + regression->linear.rls.stride) + 1 +
+           regression->kind->weights(config->learner, NULL, NULL);
+}
+
+/* Writes the model in place aside, and with `swap` puts the other in place. */
+static void regression_trade(rtid_regression *regression, int swap) {
+    const rtid_reservoir *reservoir = &regression->reservoir;
+    const int features = reservoir->features, targets = regression->config->targets;
+    float *weights = NULL, *aside = regression->aside;
+    const int count = regression->kind->weights(regression->config->learner, regression->learner, &weights);
+    const struct {
+        float *start;
+        int count;
+    } parts[] = {{reservoir->centre, reservoir->channels},
+                 {reservoir->gain, reservoir->channels},
+                 {weights, count},
+                 {regression->linear.weights, targets * regression->linear.rls.stride},
+                 {regression->low, features},
+                 {regression->high, features},
+                 {regression->mean, targets},
+                 {&regression->learned, 1}};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; aside += parts[i++].count)
+        rtid_trade(parts[i].start, aside, parts[i].count, swap);
+    for (int o = 0; o < targets; o++) rtid_trade(&regression->noises[o].variance, aside + o, 1, swap);
+}
 
 RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regression_config *config,
                                     rtid_arena *arena) {
@@ -45,6 +81,7 @@ RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regr
     regression->low = rtid_take_floats(arena, features);
     regression->high = rtid_take_floats(arena, features);
     regression->mean = rtid_take_floats(arena, targets);
+    regression->aside = RTID_TAKE(arena, float, regression_model_floats(regression));
 }
 
 static void regression_forget(rtid_regression *regression) {
@@ -61,7 +98,7 @@ static void regression_forget(rtid_regression *regression) {
 RTID_API void rtid_regression_reset(rtid_regression *regression) {
     rtid_reservoir_reset(&regression->reservoir, regression->config->seed);
     regression_forget(regression);
-    regression->idle = 0;
+    regression->idle = regression->relearning = 0;
     regression->reach = 0.0f;
 }
 
@@ -117,51 +154,84 @@ static void regression_add_statistics(rtid_regression *regression, const float *
         regression->mean[o] += (sample[features + o] - regression->mean[o]) / regression->learned;
 }
 
-static void regression_replay(rtid_regression *regression, int index, int first_time) {
+static void regression_replay(rtid_regression *regression, const float *sample, int first_time) {
     const rtid_reservoir *reservoir = &regression->reservoir;
-    const float *sample = rtid_reservoir_sample(reservoir, index);
     if (rtid_reservoir_scale(reservoir, sample, reservoir->channels, regression->scaled)) return;
     regression_correct(regression, regression->kind->predict(regression->learner, regression->scaled));
     if (first_time) regression_add_statistics(regression, sample);
 }
 
-static void regression_relearn(rtid_regression *regression) {
-    const int kept = regression->reservoir.kept;
-    regression_forget(regression);
-    /* Each pass takes every sample once, in a fixed permutation. */
-    for (int i = 0; i < kept * regression->config->passes; i++)
-        regression_replay(regression, (i % kept) * REGRESSION_SHUFFLE_PRIME % kept, i < kept);
-    rtid_linear_solve(&regression->linear);
+/* The replays of one tick. Those of unsifted samples come first. */
+static void regression_rehearse(rtid_regression *regression) {
+    rtid_reservoir *reservoir = &regression->reservoir;
+    const int replays = regression->config->replays;
+    int work = rtid_reservoir_sifting_work(reservoir), done = 0;
+    for (; reservoir->unsifted && done < rtid_max_int(replays, REGRESSION_FEWEST_SIFTED); done++) {
+        const float *sample = rtid_reservoir_sift(reservoir, &work);
+        if (!sample) break;
+        regression_replay(regression, sample, 1);
+    }
+    if (regression->relearning && !reservoir->unsifted)
+        regression->relearning = rtid_max_int(regression->relearning - rtid_max_int(replays - done, 1), 0);
+    for (const int sifted = reservoir->kept - reservoir->unsifted; done < replays && sifted; done++)
+        regression_replay(regression,
+                          rtid_reservoir_sample(reservoir, rtid_random_below(&reservoir->random, sifted)), 0);
 }
 
-RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier *identifier) {
-    const rtid_regression_config *config = regression->config;
+/* Starts the learner again on a new scale. What it knew stands in, unless it had yet to meet every sample. */
+static RTID_APART int regression_rescale(rtid_regression *regression) {
     rtid_reservoir *reservoir = &regression->reservoir;
-    int settled = reservoir->settled,
-        flags = rtid_reservoir_offer(reservoir, regression->sample, regression->scaled);
-    regression->idle = flags & RTID_IS_NEW ? 0 : rtid_min_int(regression->idle + 1, REGRESSION_IDLE);
-    if (flags & RTID_RESCALED) {
-        if (settled) rtid_report(&identifier->observer, RTID_EVENT_RESCALE, 0.0);
-        regression_relearn(regression);
-        rtid_regression_predict(regression, regression->sample);
-        return flags;
-    }
+    const int was_relearning = regression->relearning > 0, had_model = reservoir->scaled;
+    const int stands_in = had_model && !(was_relearning && reservoir->unsifted);
+    if (!was_relearning) rtid_regression_predict(regression, regression->sample);
+    if (stands_in) regression_trade(regression, 0);
+    rtid_reservoir_rescale(reservoir);
+    regression_forget(regression);
+    if (!had_model) return RTID_RESCALED | RTID_REPLACED;
+    regression->relearning = 1 + (regression->config->passes - 1) * reservoir->kept / REGRESSION_TAKE_OVER;
+    return RTID_RESCALED | (stands_in && was_relearning ? RTID_REPLACED : 0);
+}
+
+/* With the learner's own model in place. */
+RTID_INLINE void regression_learn_sample(rtid_regression *regression, rtid_identifier *identifier,
+                                         int flags) {
+    const rtid_regression_config *config = regression->config;
+    const rtid_reservoir *reservoir = &regression->reservoir;
+    const int answers = !regression->relearning, sifts = reservoir->unsifted > 0;
+    const int learns = reservoir->scaled && !(flags & RTID_IS_FAR) &&
+                       !(regression->idle == REGRESSION_IDLE && config->replays);
     const float *predicted = regression->kind->predict(regression->learner, regression->scaled);
-    regression_unscale(regression, predicted, regression->predicted);
-    if (flags & RTID_IS_FAR && settled) rtid_report(&identifier->observer, RTID_EVENT_FAR, 0.0);
-    if (!reservoir->scaled || flags & RTID_IS_FAR || (regression->idle == REGRESSION_IDLE && config->replays))
-        return flags;
-    for (int o = 0; o < config->targets && settled; o++) {
+    if (answers) regression_unscale(regression, predicted, regression->predicted);
+    if (flags & RTID_IS_FAR && reservoir->settled) rtid_report(&identifier->observer, RTID_EVENT_FAR, 0.0);
+    for (int o = 0; learns && answers && reservoir->settled && o < config->targets; o++) {
         rtid_outcome outcome = {
             regression->sample[config->features + o], regression->predicted[o], 0.0f, 0.0f, 0, 0};
         rtid_score_add(&identifier->scores[o], &outcome);
     }
-    regression_correct(regression, predicted);
-    regression_add_statistics(regression, regression->sample);
-    if (flags & RTID_IS_NEW) rtid_linear_solve(&regression->linear);
-    for (int i = 0; i < config->replays && reservoir->kept; i++)
-        regression_replay(regression, rtid_random_below(&reservoir->random, reservoir->kept), 0);
-    return flags;
+    if (learns) {
+        regression_correct(regression, predicted);
+        regression_add_statistics(regression, regression->sample);
+    }
+    if (learns || sifts || !answers) regression_rehearse(regression);
+    if (sifts || (learns && flags & RTID_IS_NEW)) rtid_linear_solve(&regression->linear);
+}
+
+RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier *identifier) {
+    const int was_relearning = regression->relearning > 0;
+    if (RTID_PREDICT_ONLY) return 0;
+    if (was_relearning) {
+        rtid_regression_predict(regression, regression->sample);
+        regression_trade(regression, 1);
+    }
+    int flags = rtid_reservoir_offer(&regression->reservoir, regression->sample, regression->scaled);
+    regression->idle = flags & RTID_IS_NEW ? 0 : rtid_min_int(regression->idle + 1, REGRESSION_IDLE);
+    if (flags & RTID_OUTGROWN) {
+        if (regression->reservoir.settled) rtid_report(&identifier->observer, RTID_EVENT_RESCALE, 0.0);
+        flags |= regression_rescale(regression);
+    } else
+        regression_learn_sample(regression, identifier, flags);
+    if (regression->relearning) regression_trade(regression, 1);
+    return was_relearning && !regression->relearning ? flags | RTID_REPLACED : flags;
 }
 
 RTID_API rtid_outcome rtid_regression_compare(const rtid_regression *regression, int target) {
@@ -185,11 +255,11 @@ RTID_API rtid_outcome rtid_regression_outcome(const rtid_regression *regression,
     rtid_outcome outcome = rtid_regression_compare(regression, target);
     /* A sample within every feature's range may still be far from the data. The nearest-neighbour search
      * runs only for an error large enough to count. */
-    outcome.familiar = !outcome.outside &&
-                       (rtid_abs(outcome.target - outcome.predicted) <
-                            REGRESSION_SEARCH_ERROR * rtid_score_healthy(&identifier->scores[target]) ||
-                        rtid_reservoir_nearest(reservoir, sample, -1, reservoir->kept, regression->reach) <
-                            regression->reach);
+    outcome.familiar =
+        !outcome.outside &&
+        (rtid_abs(outcome.target - outcome.predicted) <
+             REGRESSION_SEARCH_ERROR * rtid_score_healthy(&identifier->scores[target]) ||
+         rtid_reservoir_first_near(reservoir, sample, reservoir->kept, regression->reach) < reservoir->kept);
     return outcome;
 }
 
@@ -219,13 +289,13 @@ static void regression_set_healthy(rtid_regression *regression, int target, rtid
 
 RTID_API void rtid_regression_freeze(rtid_regression *regression, rtid_identifier *identifier) {
     const rtid_reservoir *reservoir = &regression->reservoir;
+    const int kept = reservoir->kept,
+              affordable = REGRESSION_SPACING_WORK / rtid_max_int(kept * reservoir->features, 1);
+    const int count = rtid_min_int(rtid_max_int(affordable, REGRESSION_FEWEST_SPACINGS), kept);
     float spacing = 0.0f;
-    for (int i = 0; i < reservoir->kept; i++)
-        spacing += rtid_sqrt(rtid_min(
-            rtid_reservoir_nearest(reservoir, rtid_reservoir_sample(reservoir, i), i, reservoir->kept, 0.0f),
-            REGRESSION_MOST_SPACING));
-    regression->reach =
-        rtid_square(REGRESSION_NEAR_SPACINGS * spacing / (float)rtid_max_int(reservoir->kept, 1));
+    for (int i = 0; i < count; i++)
+        spacing += rtid_sqrt(rtid_reservoir_spacing(reservoir, i * kept / count, REGRESSION_MOST_SPACING));
+    regression->reach = rtid_square(REGRESSION_NEAR_SPACINGS * spacing / (float)rtid_max_int(count, 1));
     for (int o = 0; reservoir->kept && o < regression->config->targets; o++)
         regression_set_healthy(regression, o, &identifier->scores[o]);
 }
@@ -243,4 +313,9 @@ RTID_API void rtid_regression_visit_state(rtid_regression *regression, rtid_visi
         rtid_visit_floats(visitor, "variance", RTID_LASTING, &regression->noises[o].variance, 1);
     rtid_visit_int(visitor, "idle", RTID_RUNNING, &regression->idle, 0, REGRESSION_IDLE);
     rtid_visit_floats(visitor, "reach", RTID_RUNNING, &regression->reach, 1);
+    if (RTID_PREDICT_ONLY || !config->passes) return;
+    rtid_visit_int(visitor, "relearning", RTID_RUNNING, &regression->relearning, 0,
+                   config->passes * config->capacity);
+    rtid_visit_floats(visitor, "relearned", RTID_RUNNING, regression->aside,
+                      regression_model_floats(regression));
 }

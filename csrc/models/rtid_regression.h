@@ -2,8 +2,9 @@
  *
  * Samples are scaled and outliers rejected. In time order a learner forgets one part of a surface while it
  * learns the next (catastrophic forgetting), so each sample is followed by experience replay from the
- * reservoir. When the scaling changes, the learner is retrained from the reservoir within that one update,
- * so a half-trained model is never seen.
+ * reservoir. When the scaling changes, the learner starts again, and its replays go through the whole
+ * reservoir first. Until it has caught up, the old model stands in for it, so a half-trained one is never
+ * seen. Between ticks the old one is in the learner's place, and is what is saved, frozen or exported.
  *
  * A linear model, targets = W features + c, learns beside it as the baseline. */
 #ifndef RTID_REGRESSION_H
@@ -16,7 +17,7 @@
 typedef struct {
     int features, targets;
     int replays;
-    int passes;             /* over the reservoir, after a change of scale */
+    int passes;             /* a measure of the replays that it takes to catch up; 0 if it never learns */
     int capacity, patience; /* these three as in rtid_reservoir_config */
     float growth;
     uint32_t seed;
@@ -33,18 +34,33 @@ typedef struct {
     rtid_noise *noises;
     float *sample; /* the owner writes the features here, then the targets */
     float *scaled, *predicted, *linear_predicted;
-    float *low, *high; /* of the features that it has learned from */
-    float *mean;       /* of the targets */
-    float learned;     /* how many samples that is, up to what float32 can count */
-    int32_t idle;      /* samples since the last new one */
-    float reach;       /* the squared distance within which a sample is near the training data */
+    float *low, *high;  /* of the features that it has learned from */
+    float *mean;        /* of the targets */
+    float learned;      /* how many samples that is, up to what float32 can count */
+    int32_t idle;       /* samples since the last new one */
+    float reach;        /* the squared distance within which a sample is near the training data */
+    float *aside;       /* the model that is not in place: its centres, its gains, then the rest */
+    int32_t relearning; /* replays of sifted samples until the new model takes over; 0 if it has */
 } rtid_regression;
+
+/* Beside the reservoir's flags: the learner has started again; another model now answers. */
+enum { RTID_RESCALED = 8, RTID_REPLACED = 16 };
+
+/* Of the scaling that the learner has. */
+RTID_INLINE const float *rtid_regression_centres(const rtid_regression *regression) {
+    return regression->relearning ? regression->aside : regression->reservoir.centre;
+}
+
+RTID_INLINE const float *rtid_regression_gains(const rtid_regression *regression) {
+    return regression->relearning ? regression->aside + regression->reservoir.channels
+                                  : regression->reservoir.gain;
+}
 
 RTID_API void rtid_regression_place(rtid_regression *regression, const rtid_regression_config *config,
                                     rtid_arena *arena);
 RTID_API void rtid_regression_reset(rtid_regression *regression);
 
-/* Predicts regression->sample, scores it and learns it. Returns the reservoir's flags. */
+/* Predicts regression->sample, scores it and learns it. Returns the flags. */
 RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier *identifier);
 
 /* Each writes its own array in the regression, and returns it. */

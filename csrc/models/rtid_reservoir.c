@@ -10,10 +10,14 @@
 #define RESERVOIR_QUANTILE 20
 /* The most samples in such a tail. */
 #define RESERVOIR_TAIL (RTID_MOST_KEPT / RESERVOIR_QUANTILE + 1)
-/* Kept samples beyond the growth limit between two passes over the quantiles, which are slow. */
+/* Kept samples beyond the growth limit between two measurements of the quantiles, which are slow. */
 #define RESERVOIR_CHECK_AFTER 4
 /* The most of them that a loaded state may have counted. */
 #define RESERVOIR_MOST_UNCHECKED 16
+/* Each offer measures one more quantile for so many channels, so that many of them do not take longer. */
+#define RESERVOIR_CHANNELS_PER_QUANTILE 32
+/* The work of drawing and moving a sample, in comparisons. */
+#define RESERVOIR_DRAWING_WORK 8
 /* The fraction of the range added at each end on a rescale: motion that has grown tends to grow further,
  * and each rescale costs a relearning. */
 #define RESERVOIR_MARGIN 0.1f
@@ -45,7 +49,7 @@ RTID_API void rtid_reservoir_reset(rtid_reservoir *reservoir, uint32_t seed) {
     rtid_fill(reservoir->gain, RTID_CONSTANT_GAIN, reservoir->channels);
     rtid_fill(reservoir->latest, 0.0f, reservoir->features);
     reservoir->scaled = reservoir->settled = reservoir->kept = reservoir->seen = reservoir->unchecked =
-        reservoir->far_run = 0;
+        reservoir->far_run = reservoir->unmeasured = reservoir->unsifted = 0;
     reservoir->random = seed ^ RESERVOIR_SEED_MIX;
 }
 
@@ -54,66 +58,72 @@ RTID_API int rtid_reservoir_scale(const rtid_reservoir *reservoir, const float *
     return rtid_scaling_apply(reservoir->centre, reservoir->gain, sample, count, scaled);
 }
 
-RTID_INLINE float reservoir_distance(const rtid_reservoir *reservoir, const float *a, const float *b) {
+/* Squared and scaled. It stops adding at `most`. */
+RTID_INLINE float reservoir_distance(const rtid_reservoir *reservoir, const float *a, const float *b,
+                                     float most) {
     float squared = 0.0f;
-    for (int i = 0; i < reservoir->features; i++)
+    for (int i = 0; i < reservoir->features && squared < most; i++)
         squared += rtid_square(rtid_clamp(rtid_abs(a[i] - b[i]) * reservoir->gain[i],
                                           RESERVOIR_LEAST_DISTANCE, RESERVOIR_MOST_DISTANCE));
     return squared;
 }
 
-RTID_API float rtid_reservoir_nearest(const rtid_reservoir *reservoir, const float *features, int except,
-                                      int among, float enough) {
-    float nearest = RTID_HUGE;
-    for (int i = 0; i < among && nearest >= enough; i++)
-        if (i != except)
-            nearest = rtid_min(nearest,
-                               reservoir_distance(reservoir, features, rtid_reservoir_sample(reservoir, i)));
-    return nearest;
+RTID_API int rtid_reservoir_first_near(const rtid_reservoir *reservoir, const float *features, int among,
+                                       float reach) {
+    const float *sample = reservoir->samples;
+    int i = 0;
+    for (; i < among && reservoir_distance(reservoir, features, sample, reach) >= reach; i++)
+        sample += reservoir->channels;
+    return i;
 }
 
-/* An order statistic: the value with `rank` others above it (side = 1) or below it (side = -1). */
+RTID_API float rtid_reservoir_spacing(const rtid_reservoir *reservoir, int index, float most) {
+    const float *own = rtid_reservoir_sample(reservoir, index);
+    for (int i = 0; i < reservoir->kept; i++)
+        if (i != index)
+            most =
+                rtid_min(most, reservoir_distance(reservoir, own, rtid_reservoir_sample(reservoir, i), most));
+    return most;
+}
+
+/* An order statistic: the value with `rank` others above it (side = 1) or below it (side = -1). The samples
+ * are read in a shuffled order, since in growing motion each would enter the tail. */
 static float reservoir_order_statistic(const rtid_reservoir *reservoir, int channel, float side, int rank) {
+    const int kept = reservoir->kept, stride = RTID_SHUFFLE_PRIME % rtid_max_int(kept, 1);
     float tail[RESERVOIR_TAIL + 1];
     rtid_fill(tail, -RTID_HUGE, rank + 1);
-    for (int i = 0; i < reservoir->kept; i++) {
-        float value = side * rtid_reservoir_sample(reservoir, i)[channel];
-        for (int j = value > tail[rank] ? 0 : rank + 1; j <= rank; j++) {
-            float less = rtid_min(tail[j], value);
-            tail[j] = rtid_max(tail[j], value), value = less;
-        }
+    for (int i = 0, at = 0; i < kept; i++, at += at + stride < kept ? stride : stride - kept) {
+        const float value = side * rtid_reservoir_sample(reservoir, at)[channel];
+        if (!(value > tail[rank])) continue;
+        int j = rank;
+        for (; j && value > tail[j - 1]; j--) tail[j] = tail[j - 1];
+        tail[j] = value;
     }
     return side * tail[rank];
 }
 
-/* Returns whether a channel has outgrown its scaling. */
-static int reservoir_measure(rtid_reservoir *reservoir) {
-    int outgrown = 0, rank = rtid_max_int(reservoir->kept / RESERVOIR_QUANTILE, 1);
+/* Goes on measuring, for about one pass over a full reservoir. Returns whether it has finished. */
+static RTID_APART int reservoir_measure(rtid_reservoir *reservoir) {
+    const int rank = rtid_max_int(reservoir->kept / RESERVOIR_QUANTILE, 1);
+    int count = reservoir->capacity / rtid_max_int(reservoir->kept, 1) *
+                (1 + reservoir->channels / RESERVOIR_CHANNELS_PER_QUANTILE);
+    for (; count && reservoir->unmeasured; count--) {
+        const int at = --reservoir->unmeasured;
+        reservoir->ranges[at] = reservoir_order_statistic(reservoir, at / 2, at % 2 ? 1.0f : -1.0f, rank);
+    }
+    return !reservoir->unmeasured;
+}
+
+static int reservoir_is_outgrown(const rtid_reservoir *reservoir) {
+    int outgrown = !reservoir->settled;
     for (int i = 0; i < reservoir->channels; i++) {
-        float low = reservoir_order_statistic(reservoir, i, -1.0f, rank),
-              high = reservoir_order_statistic(reservoir, i, 1.0f, rank);
-        float centre = reservoir->centre[i];
-        reservoir->ranges[2 * i] = low, reservoir->ranges[2 * i + 1] = high;
-        outgrown |= rtid_max(high - centre, centre - low) * reservoir->gain[i] > reservoir->growth;
+        const float *range = reservoir->ranges + 2 * i, centre = reservoir->centre[i];
+        outgrown |= rtid_max(range[1] - centre, centre - range[0]) * reservoir->gain[i] > reservoir->growth;
     }
     return outgrown;
 }
 
-/* Samples that differed at the old scale may be one point at the new, such as the noise of a long rest. */
-static void reservoir_thin(rtid_reservoir *reservoir) {
-    const float close = rtid_square(RESERVOIR_DUPLICATE * RTID_NOVEL_STEP);
-    int kept = 0;
-    for (int i = 0; i < reservoir->kept; i++) {
-        const float *sample = rtid_reservoir_sample(reservoir, i);
-        if (rtid_reservoir_nearest(reservoir, sample, -1, kept, close) < close) continue;
-        float *to = rtid_reservoir_sample(reservoir, kept++);
-        for (int j = 0; to != sample && j < reservoir->channels; j++)
-            to[j] = rtid_flush(sample[j], RTID_TINY_SQUARED);
-    }
-    reservoir->seen = reservoir->kept = kept;
-}
-
-static void reservoir_rescale(rtid_reservoir *reservoir) {
+RTID_API void rtid_reservoir_rescale(rtid_reservoir *reservoir) {
     for (int i = 0; i < reservoir->channels; i++) {
         float low = reservoir->ranges[2 * i], high = reservoir->ranges[2 * i + 1];
         if (reservoir->settled && reservoir->gain[i] < RTID_CONSTANT_GAIN) {
@@ -123,38 +133,57 @@ static void reservoir_rescale(rtid_reservoir *reservoir) {
         }
         rtid_scaling_fit(low, high, &reservoir->centre[i], &reservoir->gain[i]);
     }
-    reservoir->scaled = 1;
-    if (reservoir->settled) reservoir_thin(reservoir);
+    if (reservoir->settled) reservoir->seen = reservoir->kept;
+    reservoir->scaled = 1, reservoir->unsifted = reservoir->kept;
+    reservoir->settled |= reservoir->kept >= RESERVOIR_SETTLED;
 }
 
+RTID_API const float *rtid_reservoir_sift(rtid_reservoir *reservoir, int *work) {
+    const float close = rtid_square(RESERVOIR_DUPLICATE * RTID_NOVEL_STEP);
+    while (reservoir->unsifted && *work > 0) {
+        const int sifted = reservoir->kept - reservoir->unsifted, among = reservoir->settled ? sifted : 0;
+        float *next = rtid_reservoir_sample(reservoir, sifted);
+        rtid_trade(next,
+                   next + rtid_random_below(&reservoir->random, reservoir->unsifted--) * reservoir->channels,
+                   reservoir->channels, 1);
+        const int twin = rtid_reservoir_first_near(reservoir, next, among, close);
+        *work -= twin + RESERVOIR_DRAWING_WORK;
+        if (twin == among) return next;
+        rtid_copy(next, rtid_reservoir_sample(reservoir, --reservoir->kept), reservoir->channels);
+        reservoir->seen = reservoir->kept;
+    }
+    return NULL;
+}
+
+/* A new sample counts as sifted, since its owner learns it as it comes. */
 static int reservoir_keep(rtid_reservoir *reservoir, const float *sample) {
+    const int sifted = reservoir->kept - reservoir->unsifted,
+              is_full = reservoir->kept == reservoir->capacity;
     reservoir->seen += reservoir->seen < RESERVOIR_MEMORY * reservoir->capacity;
-    int at = reservoir->kept < reservoir->capacity ? reservoir->kept++
-                                                   : rtid_random_below(&reservoir->random, reservoir->seen);
+    int at = is_full ? rtid_random_below(&reservoir->random, reservoir->seen) : reservoir->kept++;
     if (at >= reservoir->capacity) return 0;
+    if (at >= sifted && reservoir->unsifted) {
+        rtid_copy(rtid_reservoir_sample(reservoir, at), rtid_reservoir_sample(reservoir, sifted),
+                  reservoir->channels);
+        at = sifted, reservoir->unsifted -= is_full;
+    }
     rtid_copy(rtid_reservoir_sample(reservoir, at), sample, reservoir->channels);
     return 1;
 }
 
-/* Returns whether the scaling changed. */
-static int reservoir_review(rtid_reservoir *reservoir, int beyond_growth) {
-    int kept = reservoir->kept;
-    if (!reservoir->settled) {
-        if (kept < RESERVOIR_FIRST || kept & (kept - 1)) return 0;
-        reservoir_measure(reservoir);
-        reservoir_rescale(reservoir);
-        reservoir->settled = kept >= RESERVOIR_SETTLED;
-        return 1;
-    }
-    reservoir->unchecked += beyond_growth;
-    if (reservoir->unchecked < RESERVOIR_CHECK_AFTER) return 0;
-    reservoir->unchecked = 0;
-    if (kept < RESERVOIR_FIRST || !reservoir_measure(reservoir)) return 0;
-    reservoir_rescale(reservoir);
-    return 1;
+/* After a sample has been kept: starts a measurement if one is due. */
+static void reservoir_review(rtid_reservoir *reservoir, int beyond_growth) {
+    const int kept = reservoir->kept;
+    if (reservoir->settled) {
+        if (reservoir->unmeasured || (reservoir->unchecked += beyond_growth) < RESERVOIR_CHECK_AFTER) return;
+        reservoir->unchecked = 0;
+    } else if (kept & (kept - 1))
+        return;
+    reservoir->unmeasured = 2 * reservoir->channels;
 }
 
-RTID_API int rtid_reservoir_offer(rtid_reservoir *reservoir, const float *sample, float *scaled) {
+RTID_INLINE int reservoir_consider(rtid_reservoir *reservoir, const float *sample, float *scaled) {
+    const float novel = RTID_NOVEL_STEP * RTID_NOVEL_STEP;
     int far = rtid_reservoir_scale(reservoir, sample, reservoir->channels, scaled), beyond_growth = 0;
     /* The count falls gradually instead of resetting, because a large oscillation passes through the old
      * range twice a cycle. */
@@ -162,14 +191,20 @@ RTID_API int rtid_reservoir_offer(rtid_reservoir *reservoir, const float *sample
         far ? rtid_min_int(reservoir->far_run + 1, RESERVOIR_MOST_FAR_RUN * reservoir->patience)
             : rtid_max_int(reservoir->far_run - 1, 0);
     if (far && reservoir->scaled && reservoir->far_run <= reservoir->patience) return RTID_IS_FAR;
-    if (reservoir->kept &&
-        reservoir_distance(reservoir, sample, reservoir->latest) < RTID_NOVEL_STEP * RTID_NOVEL_STEP)
+    if (reservoir->kept && reservoir_distance(reservoir, sample, reservoir->latest, novel) < novel)
         return far;
     rtid_copy(reservoir->latest, sample, reservoir->features);
     for (int i = 0; i < reservoir->channels; i++) beyond_growth |= rtid_abs(scaled[i]) > reservoir->growth;
-    if (!reservoir_keep(reservoir, sample) || !reservoir_review(reservoir, beyond_growth))
-        return RTID_IS_NEW | far;
-    return RTID_IS_NEW | RTID_RESCALED | rtid_reservoir_scale(reservoir, sample, reservoir->channels, scaled);
+    if (reservoir_keep(reservoir, sample)) reservoir_review(reservoir, beyond_growth);
+    return RTID_IS_NEW | far;
+}
+
+RTID_API int rtid_reservoir_offer(rtid_reservoir *reservoir, const float *sample, float *scaled) {
+    const int flags = reservoir_consider(reservoir, sample, scaled);
+    if (reservoir->kept < RESERVOIR_FIRST) reservoir->unmeasured = 0; /* sifting has left too few */
+    const int outgrown =
+        reservoir->unmeasured && reservoir_measure(reservoir) && reservoir_is_outgrown(reservoir);
+    return outgrown ? flags | RTID_OUTGROWN : flags;
 }
 
 RTID_API void rtid_reservoir_visit_state(rtid_reservoir *reservoir, rtid_visitor *visitor) {
@@ -187,4 +222,8 @@ RTID_API void rtid_reservoir_visit_state(rtid_reservoir *reservoir, rtid_visitor
     rtid_visit_int(visitor, "far_run", RTID_RUNNING, &reservoir->far_run, 0,
                    RESERVOIR_MOST_FAR_RUN * reservoir->patience);
     rtid_visit_floats(visitor, "latest", RTID_RUNNING, reservoir->latest, reservoir->features);
+    rtid_visit_int(visitor, "unmeasured", RTID_RUNNING, &reservoir->unmeasured, 0, 2 * reservoir->channels);
+    rtid_visit_floats(visitor, "quantiles", RTID_RUNNING, reservoir->ranges, 2 * reservoir->channels);
+    rtid_visit_int(visitor, "unsifted", RTID_RUNNING, &reservoir->unsifted, 0, reservoir->capacity);
+    reservoir->unsifted = rtid_min_int(reservoir->unsifted, reservoir->kept);
 }

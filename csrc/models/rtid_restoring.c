@@ -34,7 +34,7 @@ typedef struct {
     float *dahl_ranges; /* the range that each position's Dahl lengths are fractions of */
     float *accelerations, *undelayed;
 } rtid_restoring;
-RTID_SIZE_32(rtid_restoring, 320);
+RTID_SIZE_32(rtid_restoring, 336);
 
 /* Where a kind of channel starts; for RESTORING_ALL_KINDS, how many channels there are. */
 RTID_INLINE int restoring_start(const rtid_restoring_config *config, int kind) {
@@ -144,8 +144,9 @@ static int restoring_integrate(rtid_restoring *model, const double *tick, float 
 static void restoring_add_hysteresis(const rtid_restoring *model, rtid_dahl *dahls, float *features) {
     const rtid_reservoir *reservoir = &model->regression.reservoir;
     for (int i = 0, n = model->config->freedoms; model->config->hysteresis && i < n; i++) {
-        if (reservoir->far_run > reservoir->patience ||
-            rtid_abs(features[i] - reservoir->centre[i]) * reservoir->gain[i] < RTID_FAR)
+        const float centre = rtid_regression_centres(&model->regression)[i],
+                    gain = rtid_regression_gains(&model->regression)[i];
+        if (reservoir->far_run > reservoir->patience || rtid_abs(features[i] - centre) * gain < RTID_FAR)
             rtid_dahl_move(&dahls[i], features[i], model->dahl_ranges[i]);
         rtid_copy(features + 2 * n + RTID_DAHL_STATES * i, dahls[i].states, RTID_DAHL_STATES);
     }
@@ -153,13 +154,13 @@ static void restoring_add_hysteresis(const rtid_restoring *model, rtid_dahl *dah
 
 /* New Dahl lengths change the meaning of the features, so learning starts again. */
 static void restoring_review_dahl_ranges(rtid_restoring *model) {
+    const float *gains = rtid_regression_gains(&model->regression);
     int outgrown = 0;
     for (int i = 0; i < model->config->freedoms; i++)
-        outgrown |= model->dahl_ranges[i] * model->regression.reservoir.gain[i] < RESTORING_OUTGROWN;
+        outgrown |= model->dahl_ranges[i] * gains[i] < RESTORING_OUTGROWN;
     if (!outgrown) return;
     for (int i = 0; i < model->config->freedoms; i++)
-        model->dahl_ranges[i] =
-            rtid_max(model->dahl_ranges[i], RESTORING_HEADROOM / model->regression.reservoir.gain[i]);
+        model->dahl_ranges[i] = rtid_max(model->dahl_ranges[i], RESTORING_HEADROOM / gains[i]);
     rtid_regression_reset(&model->regression);
 }
 
@@ -210,7 +211,8 @@ static void restoring_score(rtid_identifier *identifier, rtid_restoring *model, 
     rtid_regression_predict_linear(regression, regression->sample);
     for (int i = 0; i < identifier->outputs; i++) {
         if (model->smoothed && !(model->config->measured & RTID_HAS_ACCELERATION))
-            identifier->scores[i].watch.noise = RESTORING_NOISE_MARGIN * restoring_derived_noise(model, i, rate);
+            identifier->scores[i].watch.noise =
+                RESTORING_NOISE_MARGIN * restoring_derived_noise(model, i, rate);
         rtid_outcome outcome = rtid_regression_outcome(regression, identifier, i);
         rtid_score_add(&identifier->scores[i], &outcome);
         rtid_identifier_watch(identifier, i, &outcome, rate);
@@ -260,8 +262,8 @@ static void restoring_freeze(rtid_identifier *identifier) {
     const rtid_reservoir *reservoir = &model->regression.reservoir;
     rtid_regression_freeze(&model->regression, identifier);
     for (int i = 0; model->integrated && i < identifier->outputs; i++)
-        identifier->scores[i].watch.noise = RESTORING_INTEGRATED_ERROR /
-                                 rtid_max(reservoir->gain[reservoir->features + i], RTID_LEAST_GAIN);
+        identifier->scores[i].watch.noise =
+            RESTORING_INTEGRATED_ERROR / rtid_max(reservoir->gain[reservoir->features + i], RTID_LEAST_GAIN);
 }
 
 static void restoring_visit_state(rtid_identifier *identifier, rtid_visitor *visitor) {

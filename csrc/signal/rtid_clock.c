@@ -11,11 +11,6 @@
 /* Ticks; an interval this close to one period is accepted without the slower checks. */
 #define CLOCK_USUAL_JITTER 0.5f
 
-/* The longest gap that is interpolated. Longer ones would save restarts, but invent more of the motion. */
-#define CLOCK_BRIDGE_SECONDS 0.02
-/* Its floor in ticks, for low rates: eight periods, and half of one for jitter. */
-#define CLOCK_BRIDGE_FEWEST 8.5
-
 /* The loop's phase gain is one over this many timestamp steps. A slower loop has less jitter, but corrects
  * a wrong rate later. */
 #define CLOCK_LOOP_STEPS 64.0
@@ -127,12 +122,8 @@ RTID_API void rtid_clock_break(rtid_clock *clock) {
     if (clock->rate == 0.0 && clock->queued > 1 && !clock->head) clock_find_rate(clock);
 }
 
-/* The longest gap that is bridged, in ticks. */
 static double clock_longest_gap(const rtid_clock *clock) {
-    double ticks = (CLOCK_BRIDGE_SECONDS + clock->coarseness) * clock->rate;
-    return ticks < CLOCK_BRIDGE_FEWEST ? CLOCK_BRIDGE_FEWEST
-           : ticks < RTID_CLOCK_MOST_BRIDGED ? ticks
-                                       : RTID_CLOCK_MOST_BRIDGED;
+    return rtid_clock_longest_gap(clock->rate, clock->coarseness);
 }
 
 /* In ticks. A 16-, 31- or 32-bit counter of seconds, milliseconds or microseconds may have wrapped in
@@ -226,7 +217,8 @@ static void clock_take(rtid_clock *clock, const double *values, double row, doub
         clock->phase = ticks = clock->pace = 1.0, clock->lag = 0.0, clock->debt = 0.0f, clock->bridging = 0;
     clock->interval = ticks;
     clock->running = 1;
-    clock->pending = rtid_bits_of(ticks) == rtid_bits_of(clock->phase) ? CLOCK_TICK_ON_ROW : CLOCK_TICKS_BETWEEN;
+    clock->pending =
+        rtid_bits_of(ticks) == rtid_bits_of(clock->phase) ? CLOCK_TICK_ON_ROW : CLOCK_TICKS_BETWEEN;
 }
 
 RTID_API int rtid_clock_is_usable(const rtid_clock *clock, const double *time, const double *values) {

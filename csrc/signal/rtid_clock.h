@@ -14,7 +14,11 @@
 
 /* More rows would give a better rate, but a later start and a larger queue. */
 #define RTID_CLOCK_RATE_ROWS 128
-/* The cap on a gap that is interpolated, in ticks. */
+/* The longest gap that is interpolated. Longer ones would save restarts, but invent more of the motion. */
+#define CLOCK_BRIDGE_SECONDS 0.02
+/* Its floor in ticks, for low rates: eight periods, and half of one for jitter. */
+#define CLOCK_BRIDGE_FEWEST 8.5
+/* Its cap in ticks. */
 #define RTID_CLOCK_MOST_BRIDGED 2000
 
 typedef struct {
@@ -55,6 +59,14 @@ typedef struct {
     float share; /* how far it lies from the earlier row to the later */
     int starts_run, measured;
 } rtid_clock;
+
+/* The longest gap that is bridged, in ticks. */
+RTID_INLINE double rtid_clock_longest_gap(double rate, double coarseness) {
+    const double ticks = (CLOCK_BRIDGE_SECONDS + coarseness) * rate;
+    return ticks < CLOCK_BRIDGE_FEWEST       ? CLOCK_BRIDGE_FEWEST
+           : ticks < RTID_CLOCK_MOST_BRIDGED ? ticks
+                                             : RTID_CLOCK_MOST_BRIDGED;
+}
 
 RTID_API void rtid_clock_place(rtid_clock *clock, const rtid_clock_config *config, rtid_arena *arena);
 RTID_API void rtid_clock_reset(rtid_clock *clock);

@@ -119,3 +119,7 @@ MOST_COUNTED: float
 LINEAR_PRIOR: float
 ANFIS_PRIOR: float
 DYNAMIC_RESTING: float
+INBOX_ROWS: int
+INBOX_BYTES: int
+
+def longest_gap(rate: float) -> float: ...

@@ -33,7 +33,10 @@ cdef extern from "kernel_list.h":
         RTID_ABS, RTID_SIGN
         RTID_HAS_POSITION, RTID_HAS_VELOCITY, RTID_HAS_ACCELERATION, RTID_HAS_INPUT
         RTID_LONGEST_SPIKE, RTID_MOST_KEPT, RTID_DAHL_STATES, RTID_DYNAMIC_LAGS, RTID_DYNAMIC_KEPT
+        RTID_INBOX_ROWS, rtid_size_32_of_rtid_inbox
         RTID_STATE_SPACE_SETTLING, RTID_SCHOOL_TAPE
+
+    double rtid_clock_longest_gap(double rate, double coarseness)
 
     const float RTID_FAR, RTID_CONSTANT_GAIN, RTID_NOVEL_STEP, RTID_MOST_COUNTED
     const float RTID_LINEAR_PRIOR, RTID_ANFIS_PRIOR, RTID_DYNAMIC_RESTING, RTID_INTEGRATING_HANDICAP
@@ -171,3 +174,10 @@ MOST_COUNTED = RTID_MOST_COUNTED
 LINEAR_PRIOR = RTID_LINEAR_PRIOR
 ANFIS_PRIOR = RTID_ANFIS_PRIOR
 DYNAMIC_RESTING = RTID_DYNAMIC_RESTING
+INBOX_ROWS = RTID_INBOX_ROWS
+INBOX_BYTES = rtid_size_32_of_rtid_inbox
+
+
+def longest_gap(double rate):
+    """That the clock bridges, in ticks."""
+    return rtid_clock_longest_gap(rate, 0)

@@ -103,6 +103,21 @@ cdef extern from "kernel_list.h" nogil:
         int outputs, started
         int32_t frozen, free_run
 
+    ctypedef struct rtid_inbox:
+        double *entries
+        int32_t rows
+        signed char held
+
+    enum:
+        RTID_INBOX_ROWS
+
+    size_t RTID_INBOX_DOUBLES(size_t rows, size_t channels)
+    void rtid_inbox_start(rtid_inbox *, double *entries, int rows)
+    int rtid_inbox_waiting(const rtid_inbox *)
+
+    ctypedef struct rtid_feedforward_config:
+        int axes
+
     ctypedef struct rtid_physical_config:
         int axes, parameters, from_velocity, plain
 
@@ -167,11 +182,16 @@ cdef extern from "kernel_list.h" nogil:
         void identifier_place(rtid_identifier *, const rtid_identifier_config *, rtid_arena *) nogil
         void identifier_reset(rtid_identifier *) nogil
         int identifier_update(rtid_identifier *, const double *, const double *) nogil
-        void identifier_new_run(rtid_identifier *) nogil
         void identifier_freeze(rtid_identifier *, int) nogil
         void identifier_visit_state(rtid_identifier *, rtid_visitor *) nogil
         void terms_run(const rtid_program *, float *) nogil
-        void clock_skip(rtid_clock *, int32_t) nogil
+        int inbox_update(rtid_inbox *, rtid_identifier *, const double *, const double *) nogil
+        void inbox_skip(rtid_inbox *, rtid_identifier *, int32_t) nogil
+        void inbox_break(rtid_inbox *, rtid_identifier *) nogil
+        void inbox_drain(rtid_inbox *, rtid_identifier *) nogil
+        int feedforward(
+            const rtid_feedforward_config *, const float *, const float *, const float *, const float *, float *, float *
+        ) nogil
         float lagged_free_run_error(rtid_identifier *) nogil
         float dynamic_free_run_error(rtid_identifier *) nogil
         int estimate_plain(rtid_identifier *, rtid_estimate *) nogil

@@ -6,6 +6,7 @@ from libc.math cimport NAN
 
 from rtid._core.capture cimport Rows
 from rtid._core.dispatch cimport *
+from rtid._core.freezer cimport Freezer
 from rtid._core.state cimport Stateful
 
 import numpy as np
@@ -85,6 +86,10 @@ cdef void note_example(rtid_observer *observer, const rtid_example *example) noe
         widen(row, example.features, (<Engine>observer.context).features)
 
 
+cdef float free_run_error(const rtid_kernels *kernels, rtid_identifier *identifier) noexcept nogil:
+    return max(kernels.lagged_free_run_error(identifier), kernels.dynamic_free_run_error(identifier))
+
+
 cdef totals_of(const rtid_score *score):
     return Totals(
         samples=score.totals[<int>RTID_COUNT],
@@ -97,8 +102,9 @@ cdef totals_of(const rtid_score *score):
     )
 
 
-@cython.final
 cdef class Engine(Stateful):
+    """`update`, `skip` and `end_run` do a bounded amount of work (rtid_inbox.h). Most other calls first catch up."""
+
     def __init__(self, config, tuple widths, size_t most_bytes):
         """`widths` are those of the groups of channels that `update` takes."""
         cdef const rtid_identifier_config *placed = <const rtid_identifier_config *>self.configure(config)
@@ -112,7 +118,42 @@ cdef class Engine(Stateful):
         self.kernels.identifier_reset(&self.identifier)
         self.identifier.observer.context = <void *>self
         self.identifier.observer.event = note_event
+        self.freezer = Freezer()
+        rtid_inbox_start(
+            &self.inbox,
+            <double *>self.keep(RTID_INBOX_DOUBLES(RTID_INBOX_ROWS, self.channels) * sizeof(double)),
+            RTID_INBOX_ROWS,
+        )
         self.placed = True
+
+    def __del__(self):
+        if self.placed:
+            self.freezer.has_finished(True)
+
+    cdef int check_idle(self) except -1:
+        Stateful.check_idle(self)
+        if self.inbox.held:
+            self.inbox.held = not self.freezer.has_finished(True)
+        self.kernels.inbox_drain(&self.inbox, &self.identifier)
+        return 0
+
+    cdef int check_room(self) except -1:
+        """Before a bounded call. It waits for a freeze only if a row would else be dropped."""
+        Stateful.check_idle(self)
+        if self.inbox.held:
+            self.inbox.held = not self.freezer.has_finished(rtid_inbox_waiting(&self.inbox) == self.inbox.rows)
+        return 0
+
+    cdef int catch_up_unless_busy(self) except -1:
+        return self.check_idle() if self.placed and not self.busy else 0
+
+    def catch_up(self):
+        self.check_idle()
+
+    def limit_backlog(self, int rows):
+        """To keep in step with a device, which has less room."""
+        self.check_idle()
+        rtid_inbox_start(&self.inbox, self.inbox.entries, max(1, min(rows, RTID_INBOX_ROWS)))
 
     cdef void visit_state(self, rtid_visitor *visitor) noexcept:
         self.kernels.identifier_visit_state(&self.identifier, visitor)
@@ -122,7 +163,7 @@ cdef class Engine(Stateful):
         cdef double stamp = 0
         cdef double *at = self.row
         cdef Py_ssize_t i, width
-        self.check_idle()
+        self.check_room()
         if time is not None:
             if not is_number(time):
                 return -1
@@ -137,7 +178,7 @@ cdef class Engine(Stateful):
             elif not copy_plain(group, width, at):
                 return -1
             at += width
-        self.kernels.identifier_update(&self.identifier, NULL if time is None else &stamp, self.row)
+        self.kernels.inbox_update(&self.inbox, &self.identifier, NULL if time is None else &stamp, self.row)
         return self.events.count
 
     @cython.boundscheck(False)
@@ -153,18 +194,23 @@ cdef class Engine(Stateful):
                 self.kernels.identifier_update(&self.identifier, &time[i] if timed else NULL, &rows[i, 0])
         self.busy = False
 
-    def new_run(self):
-        self.check_idle()
-        self.kernels.identifier_new_run(&self.identifier)
+    def end_run(self):
+        self.check_room()
+        self.kernels.inbox_break(&self.inbox, &self.identifier)
 
     def skip(self, long long rows):
-        self.check_idle()
-        self.kernels.clock_skip(&self.identifier.clock, max(0, min(rows, 2**31 - 1)))
+        self.check_room()
+        self.kernels.inbox_skip(&self.inbox, &self.identifier, max(0, min(rows, 2**31 - 1)))
 
-    def freeze(self, bint frozen, bint free_run=False):
+    def freeze(self, bint frozen, bint free_run=False, find_least_healthy=None):
+        """It returns at once. `find_least_healthy` runs on another thread, and must not use this engine."""
         self.check_idle()
-        self.kernels.identifier_freeze(&self.identifier, frozen)
-        self.identifier.free_run = free_run
+        self.identifier.frozen, self.identifier.free_run = frozen, free_run
+        if frozen:
+            self.freezer.start(self.kernels, &self.identifier, self, find_least_healthy)
+            self.inbox.held = True
+        else:
+            self.kernels.identifier_freeze(&self.identifier, False)
 
     def capture(self, int features=0):
         """From now on, collects ticks and examples too. `features` is their true number, or 0."""
@@ -174,23 +220,25 @@ cdef class Engine(Stateful):
         self.identifier.observer.tick, self.identifier.observer.example = note_tick, note_example
 
     def take_events(self):
-        self.check_idle()
+        Stateful.check_idle(self)
         return [KernelEvent(int(kind), value, ticks) for kind, value, ticks in self.events.take().tolist()]
 
     def take_captured(self):
         """The ticks and the examples since the last call."""
-        self.check_idle()
+        Stateful.check_idle(self)
         ticks, rows, outputs = self.ticks.take(), self.examples.take(), self.identifier.outputs
         values = np.hsplit(rows[:, 3:], [outputs, 2 * outputs])
         return Ticks(ticks[:, 0], ticks[:, 1] > 0), Shown(rows[:, 0], rows[:, 1], rows[:, 2] > 0, *values)
 
     def snapshot_error(self):
         """The free-run error of a kernel that takes snapshots, or a negative number."""
+        cdef float error
         self.check_idle()
-        return max(
-            self.kernels.lagged_free_run_error(&self.identifier),
-            self.kernels.dynamic_free_run_error(&self.identifier),
-        )
+        if not self.unshared:
+            return free_run_error(self.kernels, &self.identifier)
+        with nogil:
+            error = free_run_error(self.kernels, &self.identifier)
+        return error
 
     def counts(self):
         self.check_idle()
@@ -198,14 +246,18 @@ cdef class Engine(Stateful):
 
     @property
     def rate(self):
+        if not self.identifier.clock.rate:
+            self.catch_up_unless_busy()
         return self.identifier.clock.rate or None
 
     @property
     def rows(self):
+        self.catch_up_unless_busy()
         return self.identifier.clock.rows
 
     @property
     def last_time(self):
+        self.catch_up_unless_busy()
         return self.identifier.clock.time
 
     @property

@@ -5,6 +5,8 @@
 
 #include "rtid_anfis.h"
 #include "rtid_dynamic.h"
+#include "rtid_feedforward.h"
+#include "rtid_inbox.h"
 #include "rtid_lagged.h"
 #include "rtid_least_squares.h"
 #include "rtid_network.h"
@@ -43,13 +45,17 @@
     X(void, identifier_place, (rtid_identifier *, const rtid_identifier_config *, rtid_arena *)) \
     X(void, identifier_reset, (rtid_identifier *)) \
     X(int, identifier_update, (rtid_identifier *, const double *, const double *)) \
-    X(void, identifier_new_run, (rtid_identifier *)) \
     X(void, identifier_freeze, (rtid_identifier *, int)) \
     X(void, identifier_visit_state, (rtid_identifier *, rtid_visitor *)) \
     X(float, lagged_free_run_error, (rtid_identifier *)) \
     X(float, dynamic_free_run_error, (rtid_identifier *)) \
     X(void, terms_run, (const rtid_program *, float *)) \
-    X(void, clock_skip, (rtid_clock *, int32_t)) \
+    X(int, inbox_update, (rtid_inbox *, rtid_identifier *, const double *, const double *)) \
+    X(void, inbox_skip, (rtid_inbox *, rtid_identifier *, int32_t)) \
+    X(void, inbox_break, (rtid_inbox *, rtid_identifier *)) \
+    X(void, inbox_drain, (rtid_inbox *, rtid_identifier *)) \
+    X(int, feedforward, (const rtid_feedforward_config *, const float *, const float *, const float *, \
+                         const float *, float *, float *)) \
     X(int, estimate_plain, (rtid_identifier *, rtid_estimate *)) \
     X(void, probed_refine, (rtid_identifier *, int, rtid_estimate *, rtid_axis_effects *)) \
     X(void, probed_friction, (rtid_identifier *, int, int, const float *, int, float *)) \

@@ -38,7 +38,10 @@ def estimates(Engine engine not None, bint probed=True):
     cdef rtid_axis_fit fit
     plain, axes, effects = listed(found, count), [], []
     probed = probed and not model.config.plain
-    if probed:
+    if probed and engine.unshared:
+        with nogil:
+            engine.kernels.probed_refine(&engine.identifier, band, found, shown)
+    elif probed:
         engine.kernels.probed_refine(&engine.identifier, band, found, shown)
     for i in range(model.config.axes):
         engine.kernels.estimate_axis(&engine.identifier, band, i, &fit)
@@ -84,3 +87,21 @@ def evaluate_terms(config, const float[:, ::1] signals not None):
         rtid_terms_start(program, &registers[row, 0])
         kernels.terms_run(program, &registers[row, 0])
     return table
+
+
+def feedforward(config, int registers, const float[::1] values not None, const float[:, :, ::1] motion not None):
+    """`motion` holds the positions, velocities and accelerations, each as (samples, axes)."""
+    cdef const rtid_feedforward_config *packed = <const rtid_feedforward_config *><size_t>config.address
+    cdef const rtid_kernels *kernels = chosen_kernels()
+    cdef float[::1] room = np.zeros(registers, np.float32)
+    cdef const float *first = &values[0] if len(values) else NULL
+    cdef Py_ssize_t row
+    if motion.shape[0] != 3 or motion.shape[2] != packed.axes:
+        raise ValueError("the motion does not fit the model")
+    inputs = np.zeros((motion.shape[1], packed.axes), np.float32)
+    cdef float[:, ::1] to = inputs
+    for row in range(motion.shape[1]):
+        kernels.feedforward(
+            packed, first, &motion[0, row, 0], &motion[1, row, 0], &motion[2, row, 0], &room[0], &to[row, 0]
+        )
+    return inputs

@@ -1,7 +1,8 @@
 # cython: auto_pickle=False
 """Saves, restores and hashes a kernel's state, through the list of fields that it shows a visitor."""
 
-from libc.stdint cimport uint32_t
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
 from rtid._core.dispatch cimport *
@@ -109,6 +110,61 @@ cdef class Restorer(Visitor):
         return 0
 
 
+cdef class Reader(Restorer):
+    """Takes the fields from bytes, one after another."""
+
+    cdef bytes data
+    cdef Py_ssize_t at
+
+    cdef int visit(self, const rtid_field *field) except -1:
+        name, dtype = field.name.decode(), DTYPES[field.type]
+        if self.at + field.count * dtype.itemsize > len(self.data):
+            raise StateError(f"{name!r} has too few values")
+        values = np.frombuffer(self.data, dtype.newbyteorder("<"), field.count, self.at).astype(dtype)
+        self.at += values.nbytes
+        self.fields, self.taken = {name: StateField(field.role, values)}, {}
+        return Restorer.visit(self, field)
+
+
+cdef class Filler(Visitor):
+    """Sets each count to its highest, and adds up the bytes."""
+
+    cdef Py_ssize_t size
+
+    cdef int visit(self, const rtid_field *field) except -1:
+        if field.type == RTID_INT:
+            (<int32_t *>field.data)[0] = field.high
+        self.size += field.count * DTYPES[field.type].itemsize
+        return 0
+
+
+cdef struct Cursor:
+    char *data
+    Py_ssize_t at, size
+    bint is_read
+
+
+cdef void copy_field(rtid_visitor *visitor, const rtid_field *field) noexcept nogil:
+    cdef Cursor *cursor = <Cursor *>visitor.context
+    cdef Py_ssize_t size = field.count * (8 if field.type == RTID_DOUBLE or field.type == RTID_COUNTER else 4)
+    if cursor.at + size <= cursor.size:
+        if cursor.is_read:
+            memcpy(field.data, cursor.data + cursor.at, size)
+        else:
+            memcpy(cursor.data + cursor.at, field.data, size)
+    cursor.at += size
+
+
+cdef Py_ssize_t copy_fields(Stateful owner, bytes data, bint is_read) except -1:
+    """Returns the bytes of all the fields, of which only those that fit are copied."""
+    cdef Cursor cursor = Cursor(data, 0, len(data), is_read)
+    cdef rtid_visitor visitor
+    visitor.visit, visitor.context = copy_field, &cursor
+    owner.check_idle()
+    owner.visit_state(&visitor)
+    return cursor.at
+
+
 cdef bint within_range(const rtid_field *field, values) except -1:
     if field.type == RTID_INT:
         return field.low <= values.min() and values.max() <= field.high
@@ -187,3 +243,26 @@ cdef class Stateful:
         restorer.fields, restorer.taken, restorer.lasting_only = dict(fields), {}, lasting_only
         restorer.run(self)
         restorer.check_all_taken()
+
+    def _restore_packed(self, bytes data):
+        """The same from little-endian values in the order of their visits, which more bytes may follow."""
+        cdef Reader reader = Reader()
+        reader.data = data
+        reader.run(self)
+
+    def _most_bytes(self):
+        """Of such values. The object is then of no use."""
+        cdef Filler filler = Filler()
+        filler.run(self)
+        return filler.size
+
+    def _image(self):
+        """Every field's bytes, at the speed of a copy."""
+        cdef bytes data = PyBytes_FromStringAndSize(NULL, copy_fields(self, b"", False))
+        copy_fields(self, data, False)
+        return data
+
+    def _take_image(self, bytes data not None):
+        """It checks no value, so the image must be of a kernel with the same settings."""
+        if copy_fields(self, data, True) != len(data):
+            raise RuntimeError("the image is of another kernel")

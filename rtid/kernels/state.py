@@ -3,7 +3,7 @@
 A view is a NamedTuple of arrays, each named as the field that the kernel shows to a visitor.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from rtid._core.constants import Role
 from rtid._core.records import StateField
 from rtid._core.state import Stateful
 
-__all__ = ["Role", "State", "dump", "read", "restore", "write"]
+__all__ = ["Role", "State", "StateField", "dump", "read", "restore", "write"]
 
 State = Mapping[str, StateField]
 View = TypeVar("View", bound=NamedTuple)
@@ -27,6 +27,28 @@ def dump(kernel: Stateful) -> dict[str, StateField]:
 def restore(kernel: Stateful, state: State) -> None:
     """`state` has every field. Raises StateError, and the kernel is then of no use."""
     kernel._restore(state)
+
+
+def restore_packed(kernel: Stateful, data: bytes) -> None:
+    """The same from the values alone, as a device saves them."""
+    kernel._restore_packed(data)
+
+
+def copier(source: Stateful) -> Callable[[Stateful], None]:
+    """Quickly notes the state as it is now. The function gives it to a kernel with the same settings."""
+    image = source._image()
+    return lambda target: target._take_image(image)
+
+
+def most_bytes(spare: Stateful) -> int:
+    """That those can take. It spoils the kernel."""
+    return spare._most_bytes()
+
+
+def most_values(spare: Stateful, name: str) -> int:
+    """That a field can hold. It spoils the kernel."""
+    spare._most_bytes()
+    return len(spare._dump(names=[name])[name].values)
 
 
 def read(kernel: Stateful, view: type[View]) -> View:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, IdentifierConfig, KernelConfig
+from rtid.kernels.feedforward import Feedforward
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
 from rtid.results import Caution, Effect, Equation, Mode, Parameter, Result, Verdict, verdicts
@@ -71,13 +72,18 @@ class ExportPlan:
     parameters: Mapping[str, str | None] = field(default_factory=dict)  # that it estimates, with their units
     headers: tuple[str, ...] = ()  # beyond those of its configuration
     scratch: Scratch | None = None
+    runs_free: bool = False  # once it is frozen in mid-run
+    features: Sequence[str] = ()  # of a function without memory, whose model starts with an rtid_regression
 
 
 class Lighter(NamedTuple):
-    """A way to a model that takes less memory."""
+    """A way to a model that takes less memory or time."""
 
     flags: str
     options: Mapping[str, Any]
+
+    def beside(self, other: "Lighter") -> "Lighter":
+        return Lighter(f"{self.flags} {other.flags}", {**self.options, **other.options})
 
 
 class Regressor(Protocol):
@@ -182,6 +188,9 @@ class Family(ABC):
     def regressor(self) -> Regressor | None:
         return None
 
+    def feedforward(self, engine: Engine, names: Names) -> Feedforward | None:
+        return None
+
     # Freezing and validation
 
     def freeze(self, engine: Engine) -> None:
@@ -235,7 +244,11 @@ class Family(ABC):
         """What an export runs. It may leave out whatever changes no answer and no fingerprint."""
         return self.config(), state.dump(engine)
 
-    def export_plan(self, frozen: bool) -> ExportPlan:
+    def bring_back(self, fresh: Engine, fields: state.State) -> None:
+        """Gives a fresh kernel the state of an export."""
+        state.restore(fresh, {**state.dump(fresh), **fields})
+
+    def export_plan(self, frozen: bool, names: Names) -> ExportPlan:
         return ExportPlan()
 
     def estimates(self, engine: Engine) -> list[tuple[float, float]]:
@@ -245,6 +258,10 @@ class Family(ABC):
     def lighter(self, engine: Engine) -> Iterator[list[Lighter]]:
         """Lists of ways to take less memory, each from the mildest on."""
         return iter(())
+
+    def faster(self, engine: Engine) -> Iterator[list[Lighter]]:
+        """Likewise, to a shorter update."""
+        return self.lighter(engine)
 
     def fallback(self) -> Lighter | None:
         """A lighter form that needs no new run, since its state is a part of this one's."""

@@ -12,6 +12,7 @@
 #include "rtid_despiker.c"
 #include "rtid_estimate.c"
 #include "rtid_identifier.c"
+#include "rtid_inbox.h"
 #include "rtid_join.c"
 #include "rtid_level_fit.c"
 #include "rtid_motion.c"
@@ -53,15 +54,20 @@ static void *build(rtid_identifier *identifier, const rtid_identifier_config *co
 
 /* Smooth motion, of which the input may replace any value, timestamps too. */
 static void drive(rtid_identifier *identifier, script *input, int first, int rows) {
+    double entries[RTID_INBOX_DOUBLES(3, 8)];
+    rtid_inbox inbox = {.entries = entries, .rows = 3};
     for (int row = first; row < first + rows; row++) {
         double values[9] = {row / 100.0};
         for (int i = 1; i < 9; i++) values[i] = sin(0.07 * row * (1 + i % 3) + i);
         int choice = take_below(input, 32);
         if (choice > 22) take(input, &values[choice - 23], sizeof(double));
-        if (choice == 22) rtid_identifier_freeze(identifier, !identifier->frozen);
-        if (choice == 21) rtid_identifier_new_run(identifier);
-        rtid_identifier_update(identifier, values, values + 1);
+        if (choice == 22)
+            rtid_inbox_drain(&inbox, identifier), rtid_identifier_freeze(identifier, !identifier->frozen);
+        if (choice == 21) rtid_inbox_break(&inbox, identifier);
+        if (choice == 20) inbox.held = !inbox.held;
+        rtid_inbox_update(&inbox, identifier, values, values + 1);
     }
+    rtid_inbox_drain(&inbox, identifier);
 }
 
 static void require_finite_estimates(rtid_identifier *identifier) {

@@ -11,7 +11,7 @@ from rtid_host.view.text import say
 
 def convert(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=o.SOURCE_HELP)],
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv or .mcap file.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv or .mcap file; with --model, a .rtid.")],
     flags: o.ClockFlags,
     duration: Annotated[
         float | None, o.flag("--duration", "SECONDS", "Stop after this much stream time.")
@@ -19,12 +19,22 @@ def convert(
     channels: Annotated[
         str | None, o.flag("--channels", "A,B", "Write just these, on the times of the fastest.")
     ] = None,
-    force: Annotated[bool, o.switch("--force", "Overwrite an MCAP file.")] = False,
+    model: Annotated[
+        Path | None, o.flag("--model", "EXPORTED", "SOURCE is the state that this model's export has saved.")
+    ] = None,
+    force: Annotated[bool, o.switch("--force", "Overwrite an MCAP file or a model.")] = False,
 ) -> None:
     """Write any source as CSV, or as MCAP for PlotJuggler and Foxglove.
 
     The first column is the time, in seconds. The other channels keep their values and units.
+    With --model, it brings what a microcontroller has learned back into a model file.
     """
+    if model or out.suffix.lower() == ".rtid":
+        from rtid_host.commands.bring_back import bring_back
+
+        say(bring_back(Path(source), out, model, force))
+        return
+
     from rtid_host.commands.convert import convert
     from rtid_host.view.reading import reading_bar
 

@@ -15,6 +15,10 @@ def export(
     frozen: Annotated[bool, o.switch("--frozen", "Predict only, with the weights in flash.")] = False,
     arduino: Annotated[bool, o.switch("--arduino", "Lay it out as an Arduino library.")] = False,
     ram: Annotated[int | None, o.flag("--ram", "BYTES", "Refuse a model that needs more.")] = None,
+    budget: Annotated[
+        int | None,
+        o.flag("--budget", "INSTRUCTIONS", "Refuse a model whose worst update on --target takes more."),
+    ] = None,
     verify: Annotated[
         str | None, o.flag("--verify", "FILE", "Run these samples on the target, and compare.")
     ] = None,
@@ -31,6 +35,6 @@ def export(
     """
     from rtid_host.commands.export import ExportRequest, export
 
-    request = ExportRequest(model, to, name, frozen, arduino, ram, target, verify, force)
+    request = ExportRequest(model, to, name, frozen, arduino, ram, target, verify, force, budget)
     if not export(request, rig.settings(flags), as_json):
         raise typer.Exit(1)

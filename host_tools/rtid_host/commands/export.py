@@ -8,6 +8,7 @@ from rtid.errors import InputError
 from rtid.loading import load_any
 from rtid_host.config.settings import RunSettings
 from rtid_host.export import folder, script, targets, toolchain
+from rtid_host.export.budget import require_budget
 from rtid_host.export.fit import fitted, require_fit
 from rtid_host.export.project import Project
 from rtid_host.export.subject import Subject
@@ -27,6 +28,7 @@ class ExportRequest:
     target: str | None
     samples: str | None
     force: bool
+    budget: int | None = None
 
 
 def export(request: ExportRequest, run: RunSettings, as_json: bool) -> bool:
@@ -34,19 +36,33 @@ def export(request: ExportRequest, run: RunSettings, as_json: bool) -> bool:
     target = targets.named(request.target or "host")
     if request.ram is not None and request.ram <= 0:
         raise InputError("--ram must be a number of bytes above zero.\nTry: --ram 16384")
+    if request.budget is not None and not (request.budget > 0 and target.emulator):
+        raise InputError(
+            "--budget is a number of instructions above zero, which are counted on an emulated board.\n"
+            "Try: --budget 84000 --target cortex-m4f"
+        )
     limits = {} if request.ram is None else {"--ram allows": request.ram}
     if target.emulator and (request.ram is None or request.samples):
         limits[f"beside its stack the {target.name} board has"] = target.ram[1] - targets.STACK_RESERVE
     subject, fallback = Subject(load_any(request.model), request.frozen), None
-    if limits:
-        subject, fallback = fitted(subject, min(limits.values()))
-    project, to = Project(subject, request.name, request.arduino), request.to.expanduser()
+    if (room := min(limits.values(), default=None)) is not None:
+        subject, fallback = fitted(subject, room)
+    project, to = Project(subject, request.name, request.arduino, room), request.to.expanduser()
     ram = project.memory.ram_bytes()
     for where, available in limits.items():
         require_fit(subject, ram, available, where)
     if fallback:
         say(fallback)
-    calls = None
+    if project.memory.backlog < project.memory.gap_backlog:
+        say(
+            f"There is room for only {project.memory.backlog} waiting samples, so the update after a gap may "
+            "take longer than the others."
+        )
+    calls = worst = None
+    if request.budget:
+        target.compiler(), toolchain.runner(target, to)
+        say(f"Counting instructions on {target.name}...")
+        worst = require_budget(subject, target, request.budget, room)
     if request.samples is not None:
         target.compiler(), toolchain.runner(target, to)  # a missing tool is named before any work
         with stop_on_signals() as stop:
@@ -57,13 +73,22 @@ def export(request: ExportRequest, run: RunSettings, as_json: bool) -> bool:
     comparison = None if calls is None else verify(project, to, calls, target)
     if as_json:
         report = {"model": subject.title, "name": request.name, "frozen": request.frozen, "folder": str(to)}
-        sizes = {"files": sorted(files), "ram_bytes": ram, "fallback": fallback}
+        sizes = {
+            "files": sorted(files),
+            "ram_bytes": ram,
+            "fallback": fallback,
+            "stressed_instructions": worst,
+        }
         print(json.dumps(report | sizes | (asdict(comparison) if comparison else {}), indent=2))
     else:
         print(printable(f"Wrote {subject.title} to {to}. Start with {to / 'README.md'}."))
         print(
             _describe(comparison) if comparison else f"It takes {ram:,} bytes of RAM on a 32-bit processor."
         )
+        if worst:
+            print(
+                f"Its worst update takes {worst:,} of the {request.budget:,} instructions, counted in QEMU."
+            )
     if comparison and not comparison.identical:
         say(
             f"error: The export computes other bits on {target.name} than rtid does here.\n"

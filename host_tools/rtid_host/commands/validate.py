@@ -1,5 +1,6 @@
 """Scores a frozen model on new data."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from rtid_host.run.intake import Intake
 from rtid_host.run.loop import Audience
 from rtid_host.run.outputs import require_writable
 from rtid_host.run.predictions import PredictionWriter
-from rtid_host.run.progress import Progress, Watched
+from rtid_host.run.progress import Parts, Progress, Watched
 from rtid_host.run.route import merges
 from rtid_host.run.stopping import Interrupted, Stop
 from rtid_host.sources import open_source
@@ -58,7 +59,13 @@ def validate(
                 writer.times.extend(progress.signals["time"].tolist())
             audience.watch(progress)
 
-        progress = Progress(validator.result, lambda: validator.frozen, lambda: model, one_step=one_step)
+        def copier() -> Callable[[], Parts]:
+            make = validator.copier()
+            return lambda: ((twin := make()).result, twin.frozen, model)
+
+        progress = Progress(
+            validator.result, lambda: validator.frozen, lambda: model, one_step=one_step, copier=copier
+        )
         watched = Watched(validator, progress, watch)
         watched.begin(source.name, layout, selection.names)
         # Row k of the predictions must belong to row k of the source, so none may be skipped.

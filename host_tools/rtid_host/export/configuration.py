@@ -5,13 +5,13 @@ from rtid_host.export import literals
 
 
 class Configuration:
-    """The outermost struct is named `saved_config`."""
+    """`name` is that of the outermost struct."""
 
-    def __init__(self, config: KernelConfig) -> None:
+    def __init__(self, config: KernelConfig, name: str = "saved_config") -> None:
         self.definitions: list[str] = []
         self.headers: list[str] = []  # of the kernels that it names
         self.macros: dict[str, str] = {}
-        self._define("saved_config", config)
+        self._define(name, config)
 
     def _define(self, name: str, config: KernelConfig) -> str:
         self.headers.append(config.HEADER)

@@ -14,10 +14,10 @@ from rtid_host.export.memory import Memory
 from rtid_host.export.subject import Subject
 
 
-def _lighter(model: OnlineModel | BareLearner) -> Iterator[list[Lighter]]:
-    """Lists of changes, each from the mildest on."""
+def lighter(model: OnlineModel | BareLearner, faster: bool = False) -> Iterator[list[Lighter]]:
+    """Lists of changes that save memory, or else time, each from the mildest on."""
     if isinstance(model, OnlineModel):
-        for changes in model.family.lighter(model.engine):
+        for changes in (model.family.faster if faster else model.family.lighter)(model.engine):
             yield [Lighter(f"identify with {flags}", options) for flags, options in changes]
     elif sizes := blueprint_of(model).arguments.get("sizes"):
         yield [
@@ -27,7 +27,7 @@ def _lighter(model: OnlineModel | BareLearner) -> Iterator[list[Lighter]]:
         yield [Lighter(f"sizes {shape}", {"sizes": shape}) for shape in shapes]
 
 
-def _changed(model: OnlineModel | BareLearner, changes: Mapping[str, Any]) -> OnlineModel | BareLearner:
+def changed(model: OnlineModel | BareLearner, changes: Mapping[str, Any]) -> OnlineModel | BareLearner:
     if isinstance(model, OnlineModel):
         return OnlineModel(model.settings.with_options(changes))
     arguments = blueprint_of(model).arguments
@@ -39,7 +39,7 @@ def fitted(subject: Subject, available: int) -> tuple[Subject, str | None]:
     model = subject.model
     if not (isinstance(model, OnlineModel) and (fallback := model.family.fallback())):
         return subject, None
-    memory = Memory(subject)
+    memory = Memory(subject, room=0)
     needed = memory.ram_bytes() + memory.result_bytes()
     if needed <= available:
         return subject, None
@@ -54,14 +54,17 @@ def require_fit(subject: Subject, needed: int, available: int, where: str) -> No
     if needed <= available:
         return
     fixes = []
-    for changes in _lighter(subject.model):
+    for changes in lighter(subject.model):
         for words, change in changes:
             with suppress(InputError):
-                size = Memory(Subject(_changed(subject.model, change), subject.frozen)).ram_bytes()
+                size = Memory(Subject(changed(subject.model, change), subject.frozen), available).ram_bytes()
                 if size <= available:
                     fixes.append(f"{words} ({size:,} bytes)")
                     break
-    if not subject.frozen and (size := Memory(Subject(subject.model, True)).ram_bytes()) <= available:
+    if (
+        not subject.frozen
+        and (size := Memory(Subject(subject.model, True), available).ram_bytes()) <= available
+    ):
         fixes.append(f"--frozen, which only predicts ({size:,} bytes)")
     advice = ", or ".join(fixes) or f"a processor with {needed:,} bytes free, or fewer channels or terms"
     raise InputError(f"The model needs {needed:,} bytes of RAM, and {where} {available:,}.\nTry: {advice}")

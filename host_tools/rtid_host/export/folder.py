@@ -10,6 +10,7 @@ from rtid.atomic import write_atomically
 from rtid.errors import InputError
 
 RECORD = ".rtid-export"  # the hash of each file as it was written
+MOVED = ("example.c",)  # left by an earlier release, its main would replace the firmware's own
 
 
 def _hash(data: bytes) -> str:
@@ -41,6 +42,9 @@ def write(folder: Path, files: Mapping[str, bytes], force: bool = False) -> list
             if name not in kept:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(data)
+        for name in MOVED:
+            if (path := folder / name).is_file() and _hash(path.read_bytes()) == recorded.get(name):
+                path.unlink()
         write_atomically(folder / RECORD, msgspec.json.encode(recorded | hashes))
     except OSError as error:
         raise InputError(

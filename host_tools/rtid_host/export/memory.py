@@ -1,5 +1,6 @@
 """Decides where each block of a model's memory goes on the device, and what it starts as."""
 
+import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -7,13 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from rtid.kernels import state
-from rtid.kernels.memory_map import Use, memory_map
+from rtid.kernels.memory_map import INBOX_BYTES, INBOX_ROWS, Use, longest_gap, memory_map
 from rtid.kernels.networks import NetworkConfig
 from rtid.kernels.state import Role
 from rtid_host.export.subject import Subject
 
 Home = Literal["ram", "flash", "update", "result", "absent"]  # update, result: the stack, during that call
 
+BACKLOG_SHARE = 0.1  # of the model's own memory, for rows that wait while its estimates are read
 _PLAIN = {"float": "=f4", "double": "=f8"}
 
 
@@ -35,7 +37,8 @@ class Placement:
 
 
 class Memory:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, room: int | None = None) -> None:
+        """Fewer rows can wait, if that keeps the static memory within `room`."""
         self._subject = subject
         # A reset fills in what no visitor sees. A frozen model cannot have one, with its weights in flash,
         # and a bare network under plain descent has no need of one.
@@ -57,6 +60,13 @@ class Memory:
         self._image = placed.image()
         self.blocks = [self._block(index, held) for index, held in enumerate(roles)]
         self.floats, self.words, self.turns = self._saved_fields()
+        self.backlog = self.gap_backlog = 0  # rows that can wait; and that do, after the longest bridged gap
+        self._row_bytes = 8 * (1 + subject.width)
+        if subject.kernel == "identifier":
+            self.gap_backlog = min(math.ceil(longest_gap(subject.rate or 0) / 2), INBOX_ROWS)
+            own = self.ram_bytes()
+            rows = min(max(int(BACKLOG_SHARE * own / self._row_bytes), self.gap_backlog), INBOX_ROWS)
+            self.backlog = rows if room is None else max(min(rows, (room - own) // self._row_bytes), 1)
 
     def _plain_block_at(self, offset: int) -> int | None:
         index = bisect_right(self._starts, offset) - 1
@@ -106,8 +116,11 @@ class Memory:
             for taken, block in zip(self._layout.blocks, self.blocks, strict=True)
             if block.home == "ram"
         )
-        keeps_prediction = subject.kernel == "identifier" and subject.predicts  # with its age and a flag
-        return total + keeps_prediction * 4 * (subject.outputs + 2)
+        if subject.kernel != "identifier":
+            return total
+        prediction = subject.predicts * 4 * (subject.outputs + 2)  # with its age and a flag
+        events = 4
+        return total + prediction + events + INBOX_BYTES + self.backlog * self._row_bytes
 
     def result_bytes(self) -> int:
         """The stack that the estimates borrow. A frozen export gives none."""

@@ -7,12 +7,16 @@ from typing import Any
 import jinja2
 
 from rtid.errors import InputError
-from rtid_host.export import kernels, literals, self_test
+from rtid.kernels.memory_map import EventKind
+from rtid_host.export import kernels, literals, saved_state, self_test
 from rtid_host.export.configuration import Configuration
 from rtid_host.export.memory import Memory
 from rtid_host.export.subject import Subject
 
-_CALLS = "init update update_at skip new_run estimate estimates predict prediction fingerprint self_test"
+_CALLS = (
+    "init update update_at update_f32 skip new_run estimate estimates predict prediction fingerprint "
+    "self_test save restore feedforward feedforward_with evaluate freeze resume events"
+)
 # A header of one of these names would hide the system's, and a target of one would clash in CMake.
 _TAKEN = (
     "all arduino assert board clean complex ctype endian errno example features fenv float help install "
@@ -35,10 +39,20 @@ def _templates() -> jinja2.Environment:
 
 
 class Project:
-    def __init__(self, subject: Subject, name: str = "model", arduino: bool = False) -> None:
+    def __init__(
+        self, subject: Subject, name: str = "model", arduino: bool = False, room: int | None = None
+    ) -> None:
         self.subject, self.name, self.arduino = subject, name, arduino
-        self.memory, self._config = Memory(subject), Configuration(subject.config)
+        self.memory, self._config = Memory(subject, room), Configuration(subject.config)
         self._headers = [*self._config.headers, "rtid_export.h", *subject.plan.headers]
+        self._headers += ["rtid_saved.h"] * (not subject.frozen) + ["rtid_inbox.h"] * (
+            subject.kernel == "identifier"
+        )
+        self._definitions = self._config.definitions
+        if subject.feedforward:
+            planned = Configuration(subject.feedforward.config, "saved_equations")
+            self._headers += planned.headers
+            self._definitions += planned.definitions
         self._kernels = kernels.needed_by(self._headers)
         self.source = f"src/{name}.c" if arduino else f"{name}.c"
         self._check_name()
@@ -98,9 +112,15 @@ class Project:
             "macros": self._macros(),
             "headers": [self._installed(header) for header in dict.fromkeys(self._headers)],
             "sources": [self._installed(file) for file in self._kernels if file.endswith(".c")],
-            "definitions": self._config.definitions,
+            "definitions": self._definitions,
             "memory": self.memory,
             "test": self_test.choose(subject),
+            "planned": self_test.PLANNED,
+            "saved": None if subject.frozen else saved_state.form(subject),
+            "features": list(
+                zip(literals.constants(subject.plan.features), subject.plan.features, strict=True)
+            ),
+            "events": list(EventKind),
         }
 
     def render(self, template: str) -> bytes:
@@ -114,7 +134,7 @@ class Project:
             templates["library.properties"] = "library.properties"
             templates[f"examples/{self.name}_example/{self.name}_example.ino"] = "example.c"
         else:
-            templates |= {"example.c": "example.c", "CMakeLists.txt": "CMakeLists.txt"}
+            templates |= {"examples/example.c": "example.c", "CMakeLists.txt": "CMakeLists.txt"}
         return {path: self.render(template) for path, template in templates.items()} | {
             root + self._installed(file): kernels.sources()[file] for file in self._kernels
         }

@@ -14,7 +14,7 @@ from rtid_host.clock_names import CLOCK_NAMES
 from rtid_host.config.channels import Named, Selection, select
 from rtid_host.config.settings import RunSettings
 from rtid_host.config.stored_channels import select_again
-from rtid_host.export.subject import NEW_RUN, SKIP, UPDATE, UPDATE_AT, Script, Subject
+from rtid_host.export.subject import NEW_RUN, SKIP, UPDATE, UPDATE_AT, UPDATE_F32, Script, Subject
 from rtid_host.run.feed import feed, opened
 from rtid_host.run.stopping import Interrupted, Stop
 from rtid_host.sources import open_source
@@ -51,6 +51,17 @@ class ScriptWriter:
 
     def script(self) -> Script:
         return np.concatenate(self._parts)
+
+
+def in_floats(script: Script, rate: float) -> Script:
+    """The samples of a timed run as floats without timestamps, with a skip for each gap."""
+    samples = np.column_stack(
+        [np.full(len(script), UPDATE_F32), script[:, 1], script[:, 2:].astype(np.float32)]
+    )
+    lost = np.round(np.diff(script[:, 1]) * rate) - 1
+    skips = np.zeros((np.count_nonzero(lost > 0), script.shape[1]))
+    skips[:, 0], skips[:, 1] = SKIP, lost[lost > 0]
+    return np.insert(samples, np.flatnonzero(lost > 0) + 1, skips, axis=0)
 
 
 def _select(subject: Subject, source: Named, layout: Layout, run: RunSettings) -> Selection:

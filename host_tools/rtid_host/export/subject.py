@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +11,17 @@ from numpy.typing import NDArray
 from rtid.errors import InputError
 from rtid.kernels import state
 from rtid.kernels.config import KernelConfig
+from rtid.kernels.feedforward import Feedforward
+from rtid.kernels.memory_map import INBOX_ROWS
 from rtid.learners import blueprint_of
 from rtid.loading import BareLearner
 from rtid.models.family import ExportPlan
 from rtid.online import OnlineModel
+from rtid.samples import ROLES
 from rtid.validation import Validator
 
 # A script has a row for each call: one of these, its time or count, and then the channels.
-UPDATE, UPDATE_AT, SKIP, NEW_RUN = range(4)
+UPDATE, UPDATE_F32, UPDATE_AT, SKIP, NEW_RUN = range(5)
 Script = NDArray[np.float64]
 
 
@@ -30,7 +34,6 @@ class Answers:
     fingerprint: str | None  # a frozen export learns nothing, and has none
     digest: str  # of every prediction, error or estimate that it gave
     count: int = 0  # of those
-    rescaled: bool = False
 
 
 def _per_time(role: str, unit: str) -> str:
@@ -48,6 +51,7 @@ class Subject:
         self.units: list[str] = []  # of each, where it is known
         self.converted = False  # by a scale or a unit, on their way to the model
         self.rate: float | None = None
+        self.feedforward: Feedforward | None = None
         if isinstance(model, OnlineModel):
             self._describe_identifier(model)
         else:
@@ -70,7 +74,7 @@ class Subject:
             )
         if model.family.clocked and self._restarted(model).engine.rate is None:
             raise InputError("This model has no sample rate yet.\nTry: identify it with --rate HZ")
-        twin = self._identifier()
+        twin = self.identifier()
         family, settings = twin.family, twin.settings
         self.kernel = "identifier"
         self.config, self.state = family.exported(twin.engine)
@@ -79,7 +83,8 @@ class Subject:
         self.channels = [(role, name) for role, group in twin.names().items() for name in group]
         self.converted = bool(model.channels.get("scales") or model.channels.get("units"))
         self.width, self.outputs, self.rate = len(self.channels), family.targets, settings.rate
-        self.output_names, self.plan = list(twin.outputs()), family.export_plan(self.frozen)
+        self.output_names, self.plan = list(twin.outputs()), family.export_plan(self.frozen, twin.names())
+        self.feedforward = model.family.feedforward(model.engine, model.names())
         self.units = [_per_time(role, unit) for role, group in model.units().items() for unit in group]
         restated = model.result().parameters
         self.plan = replace(
@@ -94,48 +99,51 @@ class Subject:
         twin.freeze(False)
         return twin.copy()
 
-    def _identifier(self) -> OnlineModel:
+    def identifier(self) -> OnlineModel:
+        """As the export starts."""
         assert isinstance(self.model, OnlineModel)
         twin = self._restarted(self.model)
         return Validator(twin).frozen if self.frozen else twin
 
-    def answer(self, script: Script) -> Answers:
-        """What the export must answer, from the kernels that run here."""
+    def answer(self, script: Script, backlog: int = INBOX_ROWS) -> Answers:
+        """What the export must answer, from the kernels that run here, if so many rows can wait in it."""
         if self.kernel == "identifier":
-            return self._identify(script)
+            return self._identify(script, backlog)
         assert not isinstance(self.model, OnlineModel)
         twin = copy.copy(self.model)
         inputs, targets = script[:, 2 : 2 + self.inputs], script[:, 2 + self.inputs :]
         if self.frozen:
             predictions = twin.predict(inputs)
             predictions = predictions[~np.isnan(predictions).all(axis=1)]
-            return Answers(None, _digest(predictions), len(predictions))
+            return Answers(None, digest(predictions), len(predictions))
         errors = np.nan_to_num(twin.update_many(inputs, targets), nan=-1)
-        return Answers(twin.fingerprint(), _digest(errors), len(errors))
+        return Answers(twin.fingerprint(), digest(errors), len(errors))
 
-    def _identify(self, script: Script) -> Answers:
-        twin = self._identifier()
+    def _identify(self, script: Script, backlog: int) -> Answers:
+        twin = self.identifier()
         engine, given = twin.engine, []
+        engine.limit_backlog(backlog)
+        edges = 2 + np.cumsum([0, *(twin.settings.shape.get(role, 0) for role in ROLES)])
+        parts = [slice(start, end) if end > start else None for start, end in pairwise(edges)]
         if self.predicts:
             engine.capture()
         for row in np.ascontiguousarray(script):
             if row[0] == SKIP:
                 engine.skip(int(row[1]))
             elif row[0] == NEW_RUN:
-                engine.new_run()
+                engine.end_run()
             else:
-                engine.update_many(row[1:2] if row[0] == UPDATE_AT else None, row[None, 2:])
+                groups = tuple(row[part] if part else None for part in parts)
+                engine.update(row[1] if row[0] == UPDATE_AT else None, groups)
             if self.predicts and len(predictions := engine.take_captured()[1].predictions):
                 given += predictions[~np.isnan(predictions[:, 0])][-1:].tolist()
         if self.parameters:
             given = twin.family.estimates(engine)
-        twin.take_events()
-        rescaled = any(event.kind == "rescale" for event in twin.log.events(None))
         fingerprint = None if self.frozen else engine.fingerprint()
-        return Answers(fingerprint, _digest(np.array(given)), len(given), rescaled)
+        return Answers(fingerprint, digest(np.array(given)), len(given))
 
 
-def _digest(values: NDArray[Any]) -> str:
+def digest(values: NDArray[Any]) -> str:
     """FNV-1a, as in rtid_state.h."""
     digest = 0x811C9DC5
     for byte in values.astype("<f4").tobytes():

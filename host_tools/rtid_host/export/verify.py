@@ -38,7 +38,10 @@ class Comparison:
 
 def verify(project: Project, folder: Path, script: Script, target: Target) -> Comparison:
     """Builds the files in `folder` as they stand."""
-    expected, source = project.subject.answer(script), (folder / project.source).resolve()
+    expected, source = (
+        project.subject.answer(script, project.memory.backlog),
+        (folder / project.source).resolve(),
+    )
     if not project.subject.frozen and expected.fingerprint == project.subject.answer(script[:0]).fingerprint:
         raise InputError(
             "The model learns nothing from these samples, so they would prove nothing.\n"

@@ -17,7 +17,7 @@ from rtid_host.run.clocks.check import Purpose
 from rtid_host.run.feed import Feedable, Outcome, cut_short, feed, opened
 from rtid_host.run.intake import Intake, Requests
 from rtid_host.run.learning import Learning
-from rtid_host.run.progress import Progress, Watched, Watcher
+from rtid_host.run.progress import Parts, Progress, Watched, Watcher
 from rtid_host.run.stopping import Interrupted, Stop
 from rtid_host.run.tally import Tally
 from rtid_host.run.until import Settled, Until
@@ -60,6 +60,7 @@ class Run:
             self._running,
             lambda: learner.running if self._learns else None,
             settings.until,
+            copier=self._copier,
         )
         until = Until(settings.until) if settings.until else None
         self._watched = Watched(learner, progress, audience.watch, until)
@@ -81,6 +82,17 @@ class Run:
     def _running(self) -> OnlineModel:
         assert self._learner.running
         return self._learner.running
+
+    def _copier(self) -> Callable[[], Parts]:
+        make, learner = self._running().copier(), self._learner
+
+        def parts() -> Parts:
+            twin = make()
+            if isinstance(learner, Tally):
+                return lambda: learner.result(twin), twin, None
+            return twin.result, twin, twin
+
+        return parts
 
     def _learn(self, sources: Sequence[Feedable]) -> Exception | None:
         try:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from rtid_host.run.until import Until
 SMALLEST_PIECE = 32
 LARGEST_PIECE = 8192
 PIECES_PER_RUN = 128
+
+
+Parts = tuple[Callable[[], Result], OnlineModel, OnlineModel | None]
 
 
 @dataclass
@@ -37,6 +40,22 @@ class Progress:
     behind: float = 0.0  # seconds that the oldest waiting row has waited
     skipped: int = 0
     ended: bool = False
+    # Quickly notes the run as it is now. Its function gives `found`, `running` and `model` of a copy of that.
+    copier: Callable[[], Callable[[], Parts]] | None = None
+
+    def later(self) -> Callable[[], "Progress"]:
+        """A function that gives the run as it is now, on another thread. Learning need not wait for that."""
+        if not self.copier:
+            raise ValueError("this run cannot be copied")
+        now, make = replace(self, copier=None), self.copier()
+
+        def made() -> Progress:
+            now.found, running, model = make()
+            running.engine.unshared = True
+            now.running, now.model = lambda: running, lambda: model
+            return now
+
+        return made
 
     def result(self) -> Result:
         if not self.skipped:

@@ -51,14 +51,16 @@ class Tally:
         if kind == "unrecorded":
             raise OSError(message)  # nothing is left to do
 
-    def result(self) -> Result:
-        assert self.running
-        found = self.running.result()
+    def result(self, copy: OnlineModel | None = None) -> Result:
+        """Of the run, or of a copy of its model."""
+        running = copy or self.running
+        assert running
+        found = running.result()
         if not self._clocked:
             events = tuple(replace(event, time=None) for event in found.events)
             found = replace(found, stream=replace(found.stream, rate=None), seconds=None, events=events)
         result = Result("recording", "", "", found.stream, found.seconds, events=found.events)
-        result = replace(result, warnings=tuple(self.running.log.doubts()))
+        result = replace(result, warnings=tuple(running.log.doubts()))
         if not found.stream.samples:
             return verdicts.judged(result, Verdict("bad", "No sample has been accepted."))
         return verdicts.judged(result, Verdict("good", "The samples arrived whole; no model was asked for."))

@@ -5,8 +5,10 @@ The latest rows are kept as they are. The whole run is kept at a resolution that
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +53,14 @@ class Snapshot:
     model: OnlineModel | None  # a copy, at most a few seconds old
     learning: bool  # as opposed to validating or only recording
     one_step: bool
+
+
+class _Point(NamedTuple):
+    """What a point of the plots holds beside a result."""
+
+    tick: float
+    update_time: float
+    lasting: bool  # or else the next one replaces it
 
 
 class Envelope:
@@ -103,7 +113,8 @@ class History:
         self._status: Status | None = None
         self._status_due = self._copy_due = 0.0
         self._copy_wanted = False
-        self._model: OnlineModel | None = None
+        self._model: Callable[[], OnlineModel] | None = None
+        self._looker: threading.Thread | None = None
         self._widths: dict[str, int] = {}
         self._points: list[Array] = []
         self._latest_point: list[Array] = []
@@ -114,6 +125,8 @@ class History:
         self._rate: float | None = None
 
     def watch(self, progress: Progress) -> None:
+        if progress.ended or not progress.layout.live:
+            self._wait_for_look()
         with self._lock:
             if not self._widths:
                 self._begin(progress)
@@ -123,18 +136,39 @@ class History:
             now = time.monotonic()
             plot = self._unplotted >= self._spacing or (progress.ended and self._unplotted > 0)
             if plot or progress.ended or now >= self._status_due:
-                # A page stops asking once the run has ended, so that waits for the final result.
-                self._status = replace(self._observer.status(progress), ended=False)
-                self._status_due, self._progress = now + STATUS_PERIOD, progress
-                self._rate = self._status.result.stream.rate or self._rate
-                self._add_point(self._status, plot)
+                self._look(progress, plot)
             model = progress.model()
             if model and (progress.ended or (self._copy_wanted and now >= self._copy_due)):
-                self._model, self._copy_wanted = model.copy(), False
+                self._model, self._copy_wanted = cache(model.copier()), False
                 self._copy_due = now + max(COPY_PERIOD, (time.monotonic() - now) / COPY_SHARE)
+
+    def _look(self, progress: Progress, lasting: bool) -> None:
+        """A live run's result is worked out on another thread, and a look is left out while that is busy."""
+        aside = progress.layout.live and progress.copier and not progress.ended
+        if aside and self._looker and self._looker.is_alive():
+            return
+        self._progress, self._status_due = progress, time.monotonic() + STATUS_PERIOD
+        point = _Point(self._tick, self._busy / self._unplotted, lasting) if self._unplotted else None
+        if lasting:
+            self._unplotted, self._busy = 0, 0.0
+        if aside:
+            self._looker = threading.Thread(target=self._look_at, args=(progress.later(), point), daemon=True)
+            self._looker.start()
+        else:
+            self._keep(self._observer.status(progress), point)
+
+    def _look_at(self, later: Callable[[], Progress], point: _Point | None) -> None:
+        status = self._observer.status(later())
+        with self._lock:
+            self._keep(status, point)
+
+    def _wait_for_look(self) -> None:
+        if self._looker:
+            self._looker.join()
 
     def conclude(self, result: Result) -> None:
         """Ends the run with the result that every other view gets."""
+        self._wait_for_look()
         with self._lock:
             if self._status:
                 self._status = self._observer.status(self._progress, result)
@@ -171,16 +205,18 @@ class History:
         self._unplotted += count
         self._busy += progress.busy
 
-    def _add_point(self, status: Status, lasting: bool) -> None:
-        if not self._unplotted:
-            return
+    def _keep(self, status: Status, point: _Point | None) -> None:
         result = status.result
-        measures = [self._tick, error_of(status), self._busy / self._unplotted, result.stream.missing]
+        # A page stops asking once the run has ended, so that waits for the final result.
+        self._status, self._rate = replace(status, ended=False), result.stream.rate or self._rate
+        if not point:
+            return
+        measures = [point.tick, error_of(status), point.update_time, result.stream.missing]
         estimates = [each for p in result.parameters.values() for each in (p.value, p.low, p.high)]
         self._latest_point = [np.array([*measures, *estimates], np.float64)]
-        if lasting:
+        if point.lasting:
             self._points += self._latest_point
-            self._latest_point, self._unplotted, self._busy = [], 0, 0.0
+            self._latest_point = []
             if len(self._points) >= POINTS:
                 del self._points[::2]
                 self._spacing *= 2
@@ -216,7 +252,7 @@ class History:
             tuple(Event(tick * period, kind, message) for tick, kind, message in events),
             recent[:, 0] * period,
             self._by_role(recent),
-            model,
+            model() if model else None,
             self._learning,
             self._one_step,
         )

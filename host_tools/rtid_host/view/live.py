@@ -1,7 +1,8 @@
 """Shows a run as it goes, on standard error: a table in a terminal, and plain lines elsewhere."""
 
+import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group, RenderableType
@@ -19,6 +20,7 @@ from rtid_host.view.text import printable, say
 
 TABLE_PERIOD = 0.2
 LINE_PERIOD = 2.0
+SWITCH_INTERVAL = 1e-4  # seconds that a sample may wait for a view's thread; Python's own is 5 ms
 URGENT = (
     "change",
     "mismatch",
@@ -33,7 +35,7 @@ URGENT = (
 
 
 class _View:
-    """Draws in its own thread from snapshots, so that a slow or paused terminal never delays a sample."""
+    """Draws in its own thread from copies, so that no result or slow terminal delays a sample."""
 
     def __init__(self, truth: Mapping[str, float] | None) -> None:
         self.closed = threading.Event()
@@ -41,12 +43,12 @@ class _View:
         self._observer = Observer()
         self._wanted = False
         self._told: tuple[Event, ...] = ()
-        self._latest: Status | None = None
+        self._latest: Callable[[], Progress] | None = None
 
     def offer(self, progress: Progress) -> None:
         if self._wanted:
             self._wanted = False
-            self._latest = self._observer.status(progress)
+            self._latest = progress.later()
 
     def draw(self) -> None:
         console = Console(stderr=True)
@@ -67,10 +69,15 @@ class _View:
         return [describe(event) for event in self._told if event.kind in URGENT and event not in told]
 
     def _snapshots(self, period: float) -> Iterator[Status]:
+        taken = status = None
         while not self.closed.wait(period - TABLE_PERIOD / 2):
             self._wanted = True
-            if not self.closed.wait(TABLE_PERIOD / 2) and self._latest:
-                yield self._latest
+            if self.closed.wait(TABLE_PERIOD / 2):
+                return
+            if (latest := self._latest) and latest is not taken:
+                taken, status = latest, self._observer.status(latest())
+            if status:
+                yield status
 
 
 def _screen(status: Status, truth: Mapping[str, float] | None) -> RenderableType:
@@ -106,9 +113,12 @@ def _lines(status: Status) -> list[str]:
 def live_view(truth: Mapping[str, float] | None = None) -> Iterator[Watcher]:
     view = _View(truth)
     thread = threading.Thread(target=view.draw, daemon=True)
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual, SWITCH_INTERVAL))
     thread.start()
     try:
         yield view.offer
     finally:
         view.closed.set()
         thread.join()
+        sys.setswitchinterval(usual)

@@ -24,7 +24,7 @@ ROUNDING = 1e-6  # scaled units: what scaling there and back can move a sample b
 COVERED = 0.5  # of the training range: a trial over so much of it has met the same kind of motion
 TRIAL = "trial"  # starts the name of each field of the snapshots
 # Running fields that are not of the samples.
-OF_THE_LEARNER = ("score", "states", "effects", "inherited", TRIAL)
+OF_THE_LEARNER = ("score", "states", "effects", "inherited", "relearn", TRIAL)
 
 
 class Scaling(NamedTuple):
@@ -40,6 +40,8 @@ class Reservoir(NamedTuple):
     seen: Any
     unchecked: Any = 0
     far_run: Any = 0
+    unmeasured: Any = 0
+    unsifted: Any = 0
 
 
 class TrainingRange(NamedTuple):

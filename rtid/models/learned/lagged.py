@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
+from rtid import limits
 from rtid._core.constants import LONGEST_SPIKE
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
-from rtid.kernels.config import IdentifierConfig, KernelConfig
+from rtid.kernels.config import IdentifierConfig, KernelConfig, Packed
 from rtid.models.family import Findings, Names
 from rtid.models.learned import common
 from rtid.models.learned.regression import Regression, RegressionConfig
@@ -108,6 +110,17 @@ class Narx(Map):
         if state.read(engine, Guard).trial_guard[0]:
             return common.exported(self.config(), GuardedLaggedConfig(**vars(plain)), engine, "trial_ring")
         return common.exported(self.config(), plain, engine)
+
+    def bring_back(self, fresh: Engine, fields: state.State) -> None:
+        """A guarded export counts the stored rows, and keeps none. They come back as missing."""
+        if "trial_stored" in fields and (stored := int(fields["trial_stored"].values[0])):
+            most = state.most_values(
+                Engine(Packed(self.config()), (fresh.channels,), limits.MODEL_BYTES), "trial_ring"
+            )
+            width = fresh.channels + 1
+            ring = np.zeros(most if (stored + 1) * width >= most else stored * width, np.float32)
+            fields = {**fields, "trial_ring": state.StateField(state.Role.RUNNING, ring)}
+        super().bring_back(fresh, fields)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
         found, error = super().findings(engine, names), common.free_run_error(engine)

@@ -1,8 +1,10 @@
 """What the models with an exchangeable learner share. A new learner is listed here."""
 
+import dataclasses
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,9 +12,10 @@ from msgspec.structs import replace
 from rtid import checks, limits
 from rtid._core.constants import LINEAR_PRIOR
 from rtid.errors import InputError
-from rtid.kernels import Engine, offline
+from rtid.kernels import Engine, offline, state
 from rtid.kernels.config import Bits, KernelConfig
-from rtid.models.family import Findings, Lighter, Names
+from rtid.kernels.networks import halved
+from rtid.models.family import ExportPlan, Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.anfis import AnfisLearner
 from rtid.models.learned.learner import Learner
@@ -21,6 +24,7 @@ from rtid.models.learned.series import SeriesLearner
 from rtid.models.model_file import ModelFile
 from rtid.models.offline import Examples, Solution, Trainable, Views, WeightFunction
 from rtid.models.options import OPTIONS, Settings
+from rtid.results import Caution
 
 LEARNERS: dict[str, type[Learner]] = {
     name: learner for learner in (NetworkLearner, SeriesLearner, AnfisLearner) for name in learner.names
@@ -40,6 +44,13 @@ class RegressionConfig(KernelConfig):
     growth: float
     seed: Bits
     learner: KernelConfig
+
+    def without_learning(self) -> Self:
+        return dataclasses.replace(super().without_learning(), passes=0)
+
+
+class Relearning(NamedTuple):
+    relearning: common.Array  # unless it is zero, the model from before the last change of scale answers
 
 
 class Regression(Trainable):
@@ -86,15 +97,28 @@ class Regression(Trainable):
     def findings(self, engine: Engine, names: Names) -> Findings:
         if not common.has_learned(engine):
             return common.nothing_learned(engine)
-        return Findings(
-            equations=self._learner.equations(engine, self.feature_names(names), self.outputs(names))
+        equations = self._learner.equations(engine, self.feature_names(names), self.outputs(names))
+        if engine.frozen or not state.read(engine, Relearning).relearning[0]:
+            return Findings(equations=equations)
+        message = (
+            "The range has just grown, and the model from before that still answers while a new one learns. "
+            "Try: a few hundred samples more, or rtid train"
         )
+        return Findings(equations=equations, warnings=(Caution("relearning", message),))
 
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:
         return common.carry_reservoir(engine, content) if restarted and common.has_learned(engine) else ""
 
     def lighter(self, engine: Engine) -> Iterator[list[Lighter]]:
         return common.lighter(self.settings)
+
+    def faster(self, engine: Engine) -> Iterator[list[Lighter]]:
+        replays = self.settings.replays or 0
+        yield [Lighter(f"--replays {count}", {"replays": count}) for (count,) in halved((replays,))]
+        yield from self.lighter(engine)
+
+    def export_plan(self, frozen: bool, names: Names) -> ExportPlan:
+        return ExportPlan(features=() if self.has_memory else self.feature_names(names))
 
     @classmethod
     def baseline(cls, settings: Settings) -> Settings:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rtid._core.physical import evaluate_terms
 from rtid.kernels.config import Packed
+from rtid.kernels.feedforward import FeedforwardConfig
 from rtid.models.family import Doubles
 from rtid.models.physical.expression import Signal, apply
 from rtid.models.physical.program import SIGNALS, Place, Program
@@ -57,15 +58,20 @@ class Equations:
             for word in (len(each.parameters), *each.parameters, *each.terms, each.target, each.acceleration)
         ]
 
+    def _reads(self, *names: str) -> bool:
+        return any(each.name in names for term in self._terms for each in term.signals)
+
+    def feedforward(self) -> FeedforwardConfig:
+        return FeedforwardConfig(self.axes, 1 + self._reads("u"), self.program, self.layout)
+
     def evaluate(
         self, motion: Doubles, direction: Doubles, values: Doubles, period: float
     ) -> tuple[Doubles, Doubles]:
         q, dq, ddq = motion
         named = {"q": q, "turned": q, "dq": dq, "ddq": ddq, "direction": direction}
         terms, inputs = np.zeros((self.axes, len(q), len(values))), np.zeros_like(q)
-        reads_input = any(each.name in ("u", "du") for term in self._terms for each in term.signals)
         program = Packed(self.program)
-        for _ in range(1 + reads_input):  # a second pass gives the terms that read the input its value
+        for _ in range(1 + self._reads("u", "du")):  # a second pass gives such terms the input's value
             named |= {"u": inputs, "du": np.gradient(inputs, period, axis=0)}
             table = np.stack([named[name] for name in SIGNALS], axis=-1).reshape(len(q), -1)
             registers = np.nan_to_num(evaluate_terms(program, table.astype(np.float32)), posinf=0, neginf=0)

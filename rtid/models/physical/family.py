@@ -16,6 +16,7 @@ from rtid._core.physical import estimates, friction
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, KernelConfig
+from rtid.kernels.feedforward import Feedforward, ProgramConfig
 from rtid.models.family import (
     Doubles,
     ExportPlan,
@@ -31,7 +32,6 @@ from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
 from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table
 from rtid.models.physical.equations import Equations
-from rtid.models.physical.program import ProgramConfig
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
@@ -157,6 +157,12 @@ class Physical(Family):
 
     def regressor(self) -> Equations:
         return self._equations
+
+    def feedforward(self, engine: Engine, names: Names) -> Feedforward:
+        found = self.findings(engine, names).parameters
+        values = [each.value for each in estimates(engine).parameters]
+        doubted = [term.name for term in self._free if not found[term.name].identified]
+        return Feedforward(self._equations.feedforward(), values, doubted)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
         if stored := self._standing(engine):
@@ -291,7 +297,7 @@ class Physical(Family):
             else None
         )
 
-    def export_plan(self, frozen: bool) -> ExportPlan:
+    def export_plan(self, frozen: bool, names: Names) -> ExportPlan:
         return ExportPlan(
             predicts=frozen,
             parameters={} if frozen else {term.name: term.unit for term in self._free},
@@ -307,6 +313,12 @@ class Physical(Family):
             found = estimates(engine, probed=False)
             bandwidth = found.bandwidth if any(fit.rows for fit in found.axes) else USUAL_BANDWIDTH
             yield [Lighter(f"--bandwidth {bandwidth:.3g}", {"bandwidth": bandwidth})]
+
+    def faster(self, engine: Engine) -> Iterator[list[Lighter]]:
+        narrow = [way for ways in self.lighter(engine) for way in ways]
+        yield narrow
+        if plain := self.fallback():
+            yield [plain, *(plain.beside(way) for way in narrow)]
 
     def fallback(self) -> Lighter | None:
         return None if self.settings.plain else Lighter("--plain", {"plain": True})

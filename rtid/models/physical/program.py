@@ -1,10 +1,9 @@
 """Compiles expressions to the jump-free program of rtid_terms.h. A shared part is computed once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from rtid._core.constants import Operation, SignalKind
-from rtid.kernels.config import KernelConfig
+from rtid.kernels.feedforward import ProgramConfig
 from rtid.models.physical import expression
 from rtid.models.physical.expression import Apply, Node, Signal
 
@@ -13,17 +12,6 @@ OPERATIONS = {"+": Operation.ADD, "-": Operation.SUBTRACT, "*": Operation.MULTIP
 OPERATIONS |= {name: Operation[name.upper()] for name in expression.FUNCTIONS}
 
 Place = tuple[str, int]  # a bank of registers, and the index in it
-
-
-@dataclass(frozen=True)
-class ProgramConfig(KernelConfig):
-    STRUCT, HEADER = "rtid_program", "rtid_terms.h"
-
-    variables: int
-    constant_count: int
-    length: int
-    constants: Sequence[float]
-    code: Sequence[int]
 
 
 class Program:

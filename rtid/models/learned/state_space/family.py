@@ -12,7 +12,7 @@ from rtid._core.constants import DYNAMIC_LAGS, SCHOOL_TAPE, STATE_SPACE_SETTLING
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import IdentifierConfig, Packed
-from rtid.models.family import Findings, Lighter, Names
+from rtid.models.family import ExportPlan, Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.lagged import Narx
 from rtid.models.learned.state_space import bank, modes, rehearsal, tape
@@ -98,19 +98,25 @@ class StateSpace(Trainable):
         return verdicts.of_run(result, free_run, self.remedy)
 
     def freeze(self, engine: Engine) -> None:
-        engine.freeze(True, free_run=True)
-        self._allow_for_peaks(engine)
+        fill = state.copier(engine)
+
+        def peaks() -> list[float]:
+            fill(twin := self._engine(self.config()))
+            return self._peaks(twin)
+
+        engine.freeze(True, free_run=True, find_least_healthy=peaks)
 
     def transplant(self, trained: Engine, fresh: Engine, free_run: bool) -> None:
         super().transplant(trained, fresh, free_run)
-        self._allow_for_peaks(fresh)
+        pairs = zip(fresh.healthy, self._peaks(fresh), strict=True)
+        fresh.healthy = [usual and max(usual, peak) for usual, peak in pairs]
 
-    def _allow_for_peaks(self, frozen: Engine) -> None:
+    def _peaks(self, engine: Engine) -> list[float]:
         """An error that it makes somewhere in its own training data is no sign of a change."""
-        peaks = self._present(frozen, tape.read(frozen)).peaks.tolist()
-        frozen.healthy = [
-            usual and max(usual, peak) for usual, peak in zip(frozen.healthy, peaks, strict=True)
-        ]
+        return list(self._present(engine, tape.read(engine)).peaks.tolist())
+
+    def export_plan(self, frozen: bool, names: Names) -> ExportPlan:
+        return ExportPlan(runs_free=True)
 
     def lighter(self, engine: Engine) -> Iterator[list[Lighter]]:
         most = max(each.states for each in self._forms)
