@@ -301,7 +301,9 @@ class OnlineModel:
             if "angles" not in family.options:  # the first release let any model store them
                 settings = settings.without(["angles"])
             # A model that had seen no sample was stored without its defaults.
-            earlier = family.earlier_defaults(content.continuation.arithmetic if content.continuation else 1)
+            earlier = family.earlier_defaults(
+                content.continuation.arithmetic if content.continuation else 1, settings
+            )
             settings = settings.with_options({**earlier, **dict.fromkeys(settings.given())})
             if not content.continues:
                 settings, content = family.migrated(settings, content)

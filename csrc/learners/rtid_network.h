@@ -22,7 +22,7 @@ typedef struct {
     float *errors;
     rtid_noise *noises; /* for rtid_network_update; as a learner it is given them */
 } rtid_network;
-RTID_SIZE_32(rtid_network, 140);
+RTID_SIZE_32(rtid_network, 144);
 
 RTID_API void rtid_network_place(rtid_network *network, const rtid_network_config *config, rtid_arena *arena);
 RTID_API void rtid_network_reset(rtid_network *network);

@@ -47,7 +47,7 @@ typedef struct {
     float *input, *errors, *spread, *total;
     float *stash; /* the states saved by rtid_neurons_rehearse */
 } rtid_neurons;
-RTID_SIZE_32(rtid_neurons, 120);
+RTID_SIZE_32(rtid_neurons, 124);
 
 RTID_API void rtid_neurons_place(rtid_neurons *net, const rtid_neurons_config *config, rtid_arena *arena);
 

@@ -12,6 +12,8 @@
 #define OPTIMIZER_DRIFT_DECAY (1.0f / 32768)
 /* That divisor stops here, so that the filter can still follow a slow change. */
 #define OPTIMIZER_MOST_DRIFT_DIVISOR 256.0f
+/* The same for the thaw, before it is squared: it lasts for a few hundred updates. */
+#define OPTIMIZER_THAW_DECAY 0.01f
 
 #define ADAM_MEAN_DECAY 0.9f     /* b1, at Adam's usual default */
 #define ADAM_ENERGY_DECAY 0.999f /* b2, likewise */
@@ -81,6 +83,7 @@ RTID_API const float *rtid_optimizer_measure(rtid_optimizer *optimizer, float er
     variance = rtid_max(variance, OPTIMIZER_LEAST_NOISE);
     float drift = config->drift / rtid_min(1.0f + (float)optimizer->updates * OPTIMIZER_DRIFT_DECAY,
                                            OPTIMIZER_MOST_DRIFT_DIVISOR);
+    drift += config->thaw / rtid_square(1.0f + (float)optimizer->updates * OPTIMIZER_THAW_DECAY);
     return rtid_ekf_update(&optimizer->ekf, optimizer->gradient, error,
                            variance / rtid_max(noise->trust, OPTIMIZER_LEAST_TRUST), drift * variance);
 }

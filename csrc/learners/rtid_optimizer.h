@@ -23,6 +23,7 @@ typedef struct {
     float prior;   /* EKF: the initial variance of the weights */
     float caution; /* EKF: R = caution * error variance, inflated because errors are correlated */
     float drift;   /* EKF: process noise per update = drift * prior * R, at the start */
+    float thaw;    /* EKF: more drift on the first updates, which fades with the square of their count */
 } rtid_optimizer_config;
 
 typedef struct {

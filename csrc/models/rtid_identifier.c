@@ -32,8 +32,9 @@ RTID_API int rtid_identifier_tick(rtid_identifier *identifier) {
     if (!rtid_clock_next(clock, observer)) return 0;
     if (!identifier->started) rtid_identifier_start(identifier);
     if (observer->tick) observer->tick(observer, rtid_clock_row(clock), clock->starts_run);
+    identifier->work = 1;
     identifier->kind->tick(identifier);
-    return 1;
+    return identifier->work;
 }
 
 RTID_API int rtid_identifier_update(rtid_identifier *identifier, const double *time, const double *channels) {

@@ -31,7 +31,9 @@ struct rtid_identifier {
     const rtid_model_kind *kind;
     void *model;
     rtid_score *scores;
-    int outputs, started;
+    int outputs;
+    int16_t started;
+    int16_t work; /* of the tick in hand, in usual ticks; a model that does more says so */
     int32_t frozen;
     int32_t free_run; /* a frozen model with lags is fed its own outputs */
 };
@@ -46,7 +48,7 @@ RTID_API void rtid_identifier_reset(rtid_identifier *identifier);
 /* Derives what depends on the rate. Resetting does so, or else the first tick. */
 RTID_API void rtid_identifier_start(rtid_identifier *identifier);
 
-/* Takes the next tick that the clock's rows give. Returns 0 if there is none. */
+/* Takes the next tick that the clock's rows give. Returns its work, or 0 if there is none. */
 RTID_API int rtid_identifier_tick(rtid_identifier *identifier);
 
 /* Pushes a row and takes all its ticks, however many; rtid_inbox.h spreads them. `time` is in seconds, or

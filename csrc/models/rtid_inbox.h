@@ -2,6 +2,7 @@
  *
  * A row after a gap gives many ticks. A call takes at most RTID_INBOX_TICKS of them, and the rows that follow
  * wait here in order, so the bits are those of taking each row whole. The wait shrinks by one with each call.
+ * A tick of double work counts twice, unless the ring is half full.
  *
  * The same ring lets an update interrupt a slower call on one processor. That call holds the inbox, and an
  * update then only adds its row. Updates, skips and breaks must not interrupt each other. Only updates write
@@ -96,8 +97,9 @@ RTID_PRIVATE void inbox_deliver(rtid_clock *clock, const double *mark, const dou
 /* For the holder. Stops after so many ticks, or when it would need more than so many entries. */
 RTID_PRIVATE void inbox_work(rtid_inbox *inbox, rtid_identifier *identifier, int32_t ticks, int entries) {
     while (ticks > 0) {
-        if (inbox->behind && rtid_identifier_tick(identifier)) {
-            ticks--;
+        const int work = inbox->behind ? rtid_identifier_tick(identifier) : 0;
+        if (work) {
+            ticks -= 2 * rtid_inbox_waiting(inbox) > inbox->rows ? 1 : work;
             continue;
         }
         inbox->behind = 0;

@@ -4,11 +4,11 @@
 #define REGRESSION_IDLE 16
 /* Scaled units; a sample beyond them may be a spike, and does not widen the training range. */
 #define REGRESSION_PLAUSIBLE 3.0f
-/* Samples that are sifted in a tick, for a learner with fewer replays: more would make that tick longer. */
-#define REGRESSION_FEWEST_SIFTED 2
-/* After the first pass, the new model takes over within one part in so many of the others. It goes on
- * replaying all the same. */
-#define REGRESSION_TAKE_OVER 4
+/* Owed replays in a tick, for a learner that usually has fewer: more would make that tick longer. */
+#define REGRESSION_FEWEST_OWED 2
+/* The new model takes over once it has met every sample, and owes at most this share of its passes. Waiting
+ * for all would keep the old one on motion that it has never seen. */
+#define REGRESSION_TAKE_OVER 0.75f
 
 /* Healthy error over running error, which is mostly of replayed samples and so understates that on new
  * ones. */
@@ -98,7 +98,7 @@ static void regression_forget(rtid_regression *regression) {
 RTID_API void rtid_regression_reset(rtid_regression *regression) {
     rtid_reservoir_reset(&regression->reservoir, regression->config->seed);
     regression_forget(regression);
-    regression->idle = regression->relearning = 0;
+    regression->idle = regression->owed = regression->relearning = 0;
     regression->reach = 0.0f;
 }
 
@@ -164,16 +164,21 @@ static void regression_replay(rtid_regression *regression, const float *sample, 
 /* The replays of one tick. Those of unsifted samples come first. */
 static void regression_rehearse(rtid_regression *regression) {
     rtid_reservoir *reservoir = &regression->reservoir;
-    const int replays = regression->config->replays;
+    const int replays = regression->config->replays, passes = regression->config->passes;
+    const int extra = regression->owed ? rtid_max_int(replays, REGRESSION_FEWEST_OWED) : 0;
     int work = rtid_reservoir_sifting_work(reservoir), done = 0;
-    for (; reservoir->unsifted && done < rtid_max_int(replays, REGRESSION_FEWEST_SIFTED); done++) {
+    for (; reservoir->unsifted && done < replays + extra; done++) {
         const float *sample = rtid_reservoir_sift(reservoir, &work);
         if (!sample) break;
         regression_replay(regression, sample, 1);
     }
-    if (regression->relearning && !reservoir->unsifted)
-        regression->relearning = rtid_max_int(regression->relearning - rtid_max_int(replays - done, 1), 0);
-    for (const int sifted = reservoir->kept - reservoir->unsifted; done < replays && sifted; done++)
+    /* Least squares takes one pass, and must not count a sample twice. */
+    regression->owed = rtid_max_int(passes > 1 ? regression->owed - extra : 0, reservoir->unsifted > 0);
+    if (!reservoir->unsifted &&
+        (float)regression->owed <= REGRESSION_TAKE_OVER * (float)(passes * reservoir->kept))
+        regression->relearning = 0;
+    for (const int sifted = reservoir->kept - reservoir->unsifted;
+         done < (passes > 1 ? replays + extra : replays) && sifted; done++)
         regression_replay(regression,
                           rtid_reservoir_sample(reservoir, rtid_random_below(&reservoir->random, sifted)), 0);
 }
@@ -181,15 +186,14 @@ static void regression_rehearse(rtid_regression *regression) {
 /* Starts the learner again on a new scale. What it knew stands in, unless it had yet to meet every sample. */
 static RTID_APART int regression_rescale(rtid_regression *regression) {
     rtid_reservoir *reservoir = &regression->reservoir;
-    const int was_relearning = regression->relearning > 0, had_model = reservoir->scaled;
+    const int was_relearning = regression->relearning, had_model = reservoir->scaled;
     const int stands_in = had_model && !(was_relearning && reservoir->unsifted);
     if (!was_relearning) rtid_regression_predict(regression, regression->sample);
     if (stands_in) regression_trade(regression, 0);
     rtid_reservoir_rescale(reservoir);
     regression_forget(regression);
-    if (!had_model) return RTID_RESCALED | RTID_REPLACED;
-    regression->relearning = 1 + (regression->config->passes - 1) * reservoir->kept / REGRESSION_TAKE_OVER;
-    return RTID_RESCALED | (stands_in && was_relearning ? RTID_REPLACED : 0);
+    regression->owed = regression->config->passes * reservoir->kept, regression->relearning = had_model;
+    return RTID_RESCALED | (!had_model || (stands_in && was_relearning) ? RTID_REPLACED : 0);
 }
 
 /* With the learner's own model in place. */
@@ -212,12 +216,12 @@ RTID_INLINE void regression_learn_sample(rtid_regression *regression, rtid_ident
         regression_correct(regression, predicted);
         regression_add_statistics(regression, regression->sample);
     }
-    if (learns || sifts || !answers) regression_rehearse(regression);
+    if (learns || regression->owed || !answers) regression_rehearse(regression);
     if (sifts || (learns && flags & RTID_IS_NEW)) rtid_linear_solve(&regression->linear);
 }
 
 RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier *identifier) {
-    const int was_relearning = regression->relearning > 0;
+    const int was_relearning = regression->relearning;
     if (RTID_PREDICT_ONLY) return 0;
     if (was_relearning) {
         rtid_regression_predict(regression, regression->sample);
@@ -230,6 +234,7 @@ RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier 
         flags |= regression_rescale(regression);
     } else
         regression_learn_sample(regression, identifier, flags);
+    if (regression->owed) identifier->work = 2;
     if (regression->relearning) regression_trade(regression, 1);
     return was_relearning && !regression->relearning ? flags | RTID_REPLACED : flags;
 }
@@ -314,7 +319,8 @@ RTID_API void rtid_regression_visit_state(rtid_regression *regression, rtid_visi
     rtid_visit_int(visitor, "idle", RTID_RUNNING, &regression->idle, 0, REGRESSION_IDLE);
     rtid_visit_floats(visitor, "reach", RTID_RUNNING, &regression->reach, 1);
     if (RTID_PREDICT_ONLY || !config->passes) return;
-    rtid_visit_int(visitor, "relearning", RTID_RUNNING, &regression->relearning, 0,
+    rtid_visit_int(visitor, "relearning", RTID_RUNNING, &regression->relearning, 0, 1);
+    rtid_visit_int(visitor, "relearning_owed", RTID_RUNNING, &regression->owed, 0,
                    config->passes * config->capacity);
     rtid_visit_floats(visitor, "relearned", RTID_RUNNING, regression->aside,
                       regression_model_floats(regression));

@@ -2,9 +2,10 @@
  *
  * Samples are scaled and outliers rejected. In time order a learner forgets one part of a surface while it
  * learns the next (catastrophic forgetting), so each sample is followed by experience replay from the
- * reservoir. When the scaling changes, the learner starts again, and its replays go through the whole
- * reservoir first. Until it has caught up, the old model stands in for it, so a half-trained one is never
- * seen. Between ticks the old one is in the learner's place, and is what is saved, frozen or exported.
+ * reservoir. When the scaling changes, the learner starts again. It then owes some passes over the reservoir,
+ * and pays them with twice its replays. Until it has caught up, the old model stands in for it, so a
+ * half-trained one is never seen. Between ticks the old one is in the learner's place, and is what is saved,
+ * frozen or exported.
  *
  * A linear model, targets = W features + c, learns beside it as the baseline. */
 #ifndef RTID_REGRESSION_H
@@ -17,7 +18,7 @@
 typedef struct {
     int features, targets;
     int replays;
-    int passes;             /* a measure of the replays that it takes to catch up; 0 if it never learns */
+    int passes;             /* over the reservoir, after a change of scale; 0 if it never learns */
     int capacity, patience; /* these three as in rtid_reservoir_config */
     float growth;
     uint32_t seed;
@@ -40,7 +41,8 @@ typedef struct {
     int32_t idle;       /* samples since the last new one */
     float reach;        /* the squared distance within which a sample is near the training data */
     float *aside;       /* the model that is not in place: its centres, its gains, then the rest */
-    int32_t relearning; /* replays of sifted samples until the new model takes over; 0 if it has */
+    int32_t owed;       /* replays, beside the usual ones */
+    int32_t relearning; /* the old model stands in */
 } rtid_regression;
 
 /* Beside the reservoir's flags: the learner has started again; another model now answers. */

@@ -15,7 +15,7 @@
 /* The most of them that a loaded state may have counted. */
 #define RESERVOIR_MOST_UNCHECKED 16
 /* Each offer measures one more quantile for so many channels, so that many of them do not take longer. */
-#define RESERVOIR_CHANNELS_PER_QUANTILE 32
+#define RESERVOIR_CHANNELS_PER_QUANTILE 4
 /* The work of drawing and moving a sample, in comparisons. */
 #define RESERVOIR_DRAWING_WORK 8
 /* The fraction of the range added at each end on a rescale: motion that has grown tends to grow further,

@@ -100,7 +100,8 @@ cdef extern from "kernel_list.h" nogil:
         const rtid_model_kind *kind
         void *model
         rtid_score *scores
-        int outputs, started
+        int outputs
+        short started
         int32_t frozen, free_run
 
     ctypedef struct rtid_inbox:

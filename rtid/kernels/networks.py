@@ -37,6 +37,7 @@ class OptimizerConfig(KernelConfig):
     prior: float = PRIOR
     caution: float = CAUTION
     drift: float = DRIFT
+    thaw: float = 0.0
 
     @property
     def is_plain(self) -> bool:

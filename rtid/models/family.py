@@ -230,7 +230,7 @@ class Family(ABC):
         return settings, content
 
     @classmethod
-    def earlier_defaults(cls, arithmetic: int) -> Mapping[str, Any]:
+    def earlier_defaults(cls, arithmetic: int, settings: Settings) -> Mapping[str, Any]:
         """The defaults that were different then. A recording holds only the flags that were given."""
         return {}
 

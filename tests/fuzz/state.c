@@ -48,7 +48,8 @@ static void load_field(rtid_visitor *visitor, const rtid_field *field) {
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     script input = {bytes, bytes + size};
     const int model = take_below(&input, 5), learner = take_below(&input, 3), variant = take_below(&input, 3);
-    const rtid_optimizer_config optimizer = {take_below(&input, 3), 0.01f, 0.0f, 0.0f, 1.0f, 10.0f, 1e-4f};
+    const rtid_optimizer_config optimizer = {
+        take_below(&input, 3), 0.01f, 0.0f, 0.0f, 1.0f, 10.0f, 1e-4f, 10.0f};
     const int features = model == 1 ? 3 : 5;
     const int32_t sizes[] = {features, 3, 1}, products[] = {0, 1, 2, 4}, dynamic_sizes[] = {1, 3, 2, 1};
     const rtid_network_config network = {{3, sizes, RTID_TANH, RTID_LINEAR, 1.0f, 1}, optimizer, 0};

@@ -19,7 +19,7 @@ from rtid.streams.playback import Part, Playback
 from rtid.streams.recording import Setup, Step
 from rtid.streams.source import Block, Layout
 from rtid_host.config import rig
-from rtid_host.config.settings import require_positive
+from rtid_host.config.settings import RunSettings, require_positive
 from rtid_host.run.feed import Outcome
 from rtid_host.run.learning import Learning
 from rtid_host.run.loop import Audience, Run
@@ -61,7 +61,7 @@ def replay(
     if same_model and playback.model:
         learning = Learning(replace(settings, model=None), _resumed(playback))
     else:
-        learning = Learning(settings, model=_recorded_model(setup) if same_model else None)
+        learning = Learning(settings, model=_recorded_model(setup, settings) if same_model else None)
 
     def rate() -> float | None:
         return learning.running.settings.rate if learning.running else None
@@ -115,12 +115,13 @@ def _inherited(stored: rig.Layer, flags: rig.Layer, same_model: bool) -> rig.Lay
     return {key: value for key, value in without_channels.items() if key not in dropped}
 
 
-def _recorded_model(setup: Setup) -> Settings | None:
+def _recorded_model(setup: Setup, run: RunSettings) -> Settings | None:
     """With the defaults of the release that recorded it."""
     if not setup.model:
         return None
     model = Settings(setup.model, setup.table)
-    return model.with_options(models.family_type(model).earlier_defaults(setup.arithmetic))
+    asked = model.with_options(run.options)
+    return model.with_options(models.family_type(model).earlier_defaults(setup.arithmetic, asked))
 
 
 def _resumed(playback: Playback) -> OnlineModel:

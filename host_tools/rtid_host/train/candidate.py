@@ -78,7 +78,7 @@ def candidate(asked: Settings) -> Candidate:
         large = _checked("adam", replace(asked, learner="adam"))
         if weight_count(large.family.sizes) > limits.LM_WEIGHTS:
             return large
-        return _checked("lm", replace(asked, learner="ekf"))
+        return _checked("lm", replace(asked, learner="ekf", hidden=large.settings.hidden))
     except InputError as error:
         message = str(error).replace("learner adam", "learner lm").replace("learner ekf", "learner lm")
         raise InputError(message) from None

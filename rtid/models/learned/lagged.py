@@ -99,7 +99,7 @@ class Narx(Map):
         self._choose_learner(self._measure(replace(settings, lags=lags), lags), (8,))
 
     @classmethod
-    def earlier_defaults(cls, arithmetic: int) -> Mapping[str, Any]:
+    def earlier_defaults(cls, arithmetic: int, settings: Settings) -> Mapping[str, Any]:
         return {"lags": 3} if arithmetic < 3 else {}
 
     def model_config(self) -> LaggedConfig:

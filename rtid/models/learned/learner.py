@@ -23,6 +23,7 @@ class Learner(ABC):
     # By how many times the range must widen before a new scale. Least squares fits as well at any scale,
     # and relearning costs it all but the reservoir.
     growth = 3.0
+    is_static = False  # its model says so if no prediction is ever fed back
 
     def __init__(self, settings: Settings, features: int, targets: int) -> None:
         self.settings, self.features, self.targets = settings, features, targets

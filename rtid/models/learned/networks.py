@@ -1,5 +1,6 @@
 """The learner that is a feed-forward network with a linear bypass."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,10 @@ LEARNING_RATES = {"sgd": 0.05, "adam": 0.002}  # for data that is known to be sc
 REPLAYS = {"ekf": 4, "sgd": 16, "adam": 16}  # a gradient step learns less from a sample than the filter does
 MOST_PASSES = 17  # keeps relearning short, however many the replays
 AFFORDABLE_WEIGHTS = 600  # the filter's cost grows with their square
+# Few units must each find their place, so the filter leaves them free at first (rtid_optimizer.h).
+# With lags, that would follow the noise and spoil the free run.
+THAW, FEW_WEIGHTS = 10.0, 128
+THAWED = 32768  # updates; from here on the thaw is no more than the drift
 GROWTH = 1.5  # tanh units extrapolate poorly, so the scale follows the data closely
 
 # Zero-innovation updates initialise the Kalman filter's covariance after offline training.
@@ -28,6 +33,10 @@ PRIMING_WORK = 2e9  # at most, in rows times weights squared
 class Covariance(NamedTuple):
     covariance: Floats
     downdate: Floats
+
+
+class Updates(NamedTuple):
+    updates: int
 
 
 class ErrorVariance(NamedTuple):
@@ -57,10 +66,12 @@ class NetworkLearner(Learner):
         sizes = (self.features, *(self.settings.hidden or ()), self.targets)
         return self.settings.learner == "ekf" and networks.weight_count(sizes) <= AFFORDABLE_WEIGHTS
 
-    def config(self) -> networks.NetworkConfig:
+    def config(self, is_trained: bool = False) -> networks.NetworkConfig:
         settings = self.settings
         optimizer = networks.optimizer_config(str(settings.learner), settings.learning_rate)
         sizes = (self.features, *(settings.hidden or ()), self.targets)
+        if self.is_static and not is_trained and networks.weight_count(sizes) <= FEW_WEIGHTS:
+            optimizer = dataclasses.replace(optimizer, thaw=THAW)
         return networks.network_config(sizes, optimizer, settings.seed, bypass=True)
 
     def function(self) -> WeightFunction:
@@ -72,7 +83,10 @@ class NetworkLearner(Learner):
         count = min(int(examples.taught.sum()), priming_rows(solution))
         rows = np.random.default_rng(0).choice(examples.representative(count), count)
         noise = ErrorVariance(solution.variance.astype(np.float32))
-        return primed(self._kernel(self.config()), solution, examples.features[rows], noise)
+        return [
+            *primed(self._kernel(self.config(is_trained=True)), solution, examples.features[rows], noise),
+            Updates(THAWED),
+        ]
 
     def _kernel(self, config: networks.NetworkConfig) -> Network:
         return Network(Packed(config), self.features, self.targets, limits.MODEL_BYTES)

@@ -74,6 +74,7 @@ class Regression(Trainable):
         if "hidden" in allowed and settings.hidden is None:
             settings = replace(settings, hidden=usual_hidden)
         self._learner = learner = kind(replace(settings, learner=name), self.features, self.targets)
+        learner.is_static = not self.has_memory
         replays = learner.replays if settings.replays is None else settings.replays
         self.settings = replace(learner.settings, replays=replays)
 

@@ -1,8 +1,8 @@
 """`restoring-force`: g = u − M·a as a function of the positions and velocities."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,10 @@ from rtid.models.offline import Floats, Views
 from rtid.models.options import Settings
 from rtid.results import Caution
 from rtid.samples import MOTION
+
+USUAL_HIDDEN = (15, 10)
+# The Kalman filter's cost grows with the square of the weights, and one force of one motion needs few.
+SMALL_HIDDEN, SMALL_FEATURES = (8, 6), 2
 
 # Of the surfaces that views draw.
 GRID = 41
@@ -66,7 +70,12 @@ class Restoring(Regression):
         self._mass = _mass_matrix(settings.mass, self.targets)
         for axis in settings.angles:
             checks.whole("Each of angles", axis, 1, self.targets)
-        self._choose_learner(settings, (15, 10))
+        is_small = self.features <= SMALL_FEATURES and settings.learner in (None, "ekf")
+        self._choose_learner(settings, SMALL_HIDDEN if is_small else USUAL_HIDDEN)
+
+    @classmethod
+    def earlier_defaults(cls, arithmetic: int, settings: Settings) -> Mapping[str, Any]:
+        return {"hidden": USUAL_HIDDEN} if arithmetic < 4 and settings.learner in (None, "ekf") else {}
 
     @classmethod
     def choose_roles(cls, named: Collection[str], present: Callable[[str], bool]) -> list[str]:
