@@ -26,6 +26,7 @@ from rtid.results import Caution, Result, Stream, scores
 from rtid.samples import ROLES, Time, describe_shape
 
 FILE_KIND = "identifier"
+_UNWORDED = 64  # events that single updates leave in the kernel, since wording one takes many updates' time
 _BLOCK = 1 << 16  # rows between two looks at the events and at Ctrl-C
 
 Groups = Sequence[ArrayLike | None]  # each role's values, in the order of ROLES
@@ -93,7 +94,7 @@ class OnlineModel:
                 for role, group in zip(ROLES, groups, strict=True)
             ]
             self.feed(time, rows)
-        elif events:
+        elif events > _UNWORDED:
             self.take_events()
 
     def update_many(self, *, time: ArrayLike | None = None, **roles: ArrayLike) -> None:

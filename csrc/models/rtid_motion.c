@@ -135,11 +135,7 @@ static float motion_direction(const float *moves, int middle, float dead_band, f
 /* An encoder at rest flickers back and forth, so only a second crossing of the dead band in the same
  * direction counts as motion. */
 static void motion_detect_stiction(const rtid_motion *motion, rtid_axis_motion *axis, float dead_band) {
-    float creep = rtid_max(MOTION_CREEP * axis->speed, RTID_TINY_SQUARED),
-          longest_wait = rtid_max(MOTION_LONGEST_WAIT * motion->rate, MOTION_WAIT_SAMPLES);
-    int wait = rtid_round(
-        rtid_min(rtid_min(MOTION_CROSSINGS * dead_band, longest_wait * creep) / creep, longest_wait),
-        MOTION_SHORTEST_WAIT * motion->half, MOTION_LONG_STILL - 1);
+    const float creep = rtid_max(MOTION_CREEP * axis->speed, RTID_TINY_SQUARED);
     float move = axis->moves[motion->ahead];
     axis->travel += move;
     axis->still += axis->still < MOTION_LONG_STILL;
@@ -147,6 +143,12 @@ static void motion_detect_stiction(const rtid_motion *motion, rtid_axis_motion *
         float heading = rtid_sign(axis->travel);
         if (heading == axis->heading) axis->still = 0;
         axis->heading = heading, axis->travel = 0.0f;
+    }
+    int wait = MOTION_SHORTEST_WAIT * motion->half; /* a longer one matters only once half of this is over */
+    if (MOTION_TRUSTED_DIVISOR * axis->still > wait) {
+        const float longest = rtid_max(MOTION_LONGEST_WAIT * motion->rate, MOTION_WAIT_SAMPLES);
+        wait = rtid_round(rtid_min(rtid_min(MOTION_CROSSINGS * dead_band, longest * creep) / creep, longest),
+                          wait, MOTION_LONG_STILL - 1);
     }
     axis->trusted = MOTION_TRUSTED_DIVISOR * axis->still <= wait;
     /* Where the resolution allows, a stop is detected in the look-ahead, before it reaches the window. */
@@ -178,7 +180,8 @@ static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, fl
     motion_shift_in(motion, &axis->directions, span, motion_direction(moves, ahead, dead_band, step));
 
     float move = rtid_dot(window, moves + ahead, span), input = rtid_dot(window, axis->inputs + ahead, span);
-    rtid_signals_set_position(signals, axis->position, rtid_dot(motion->reach, moves, RTID_PADDED(ahead + span)));
+    rtid_signals_set_position(signals, axis->position,
+                              rtid_dot(motion->reach, moves, RTID_PADDED(ahead + span)));
     signals[RTID_DQ] = 0.5f * rate * (move + axis->smooth_move);
     signals[RTID_DDQ] = rate * rate * (move - axis->smooth_move);
     signals[RTID_U] = axis->smooth_inputs[0];
@@ -189,7 +192,8 @@ static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, fl
     axis->smooth_direction = rtid_dot(window, axis->directions, span);
 }
 
-static float motion_move(const rtid_motion *motion, rtid_axis_motion *axis) {
+/* `stride` is the change over the last tick. */
+static float motion_move(const rtid_motion *motion, rtid_axis_motion *axis, float stride) {
     double mean = motion->decimation > 1 ? axis->position_sum / motion->decimation : axis->position_sum;
     float move;
     if (motion->from_velocity) {
@@ -199,21 +203,24 @@ static float motion_move(const rtid_motion *motion, rtid_axis_motion *axis) {
         axis->carried = (double)half_move;
         axis->position += (double)move;
     } else {
-        move = motion->filled ? (float)(mean - axis->position) : 0.0f;
+        move = !motion->filled ? 0.0f : motion->decimation > 1 ? (float)(mean - axis->position) : stride;
         axis->position = mean;
     }
     return rtid_flush(move, RTID_FLUSH_SIGNAL);
 }
 
-RTID_API int rtid_motion_push(rtid_motion *motion, const double *tick, const float *steps, float *signals) {
+RTID_API int rtid_motion_push(rtid_motion *motion, const rtid_despiker *despiker, const float *steps,
+                              float *signals) {
+    const double *tick = despiker->clean;
     const int complete = ++motion->summed >= motion->decimation,
               needed = motion->ahead + 2 * motion->half + 3;
     for (int a = 0; a < motion->axes; a++) {
         rtid_axis_motion *axis = &motion->each[a];
         axis->position_sum = motion->summed > 1 ? axis->position_sum + tick[a] : tick[a];
-        axis->input_sum += (float)tick[motion->axes + a];
+        axis->input_sum += despiker->each[motion->axes + a].middle;
         if (!complete) continue;
-        motion_shift_in(motion, &axis->moves, motion->length, motion_move(motion, axis));
+        motion_shift_in(motion, &axis->moves, motion->length,
+                        motion_move(motion, axis, despiker->each[a].stride));
         if (motion->decimation > 1) axis->input_sum /= (float)motion->decimation;
         motion_shift_in(motion, &axis->inputs, motion->length,
                         rtid_flush(axis->input_sum, RTID_FLUSH_SIGNAL));

@@ -13,6 +13,7 @@
 #ifndef RTID_MOTION_H
 #define RTID_MOTION_H
 
+#include "rtid_despiker.h"
 #include "rtid_state.h"
 #include "rtid_terms.h"
 
@@ -51,7 +52,8 @@ RTID_API void rtid_motion_start(rtid_motion *motion, double rate, float bandwidt
 RTID_API void rtid_motion_new_run(rtid_motion *motion);
 
 /* Takes positions or velocities, then inputs. Returns 1 when it has written every axis's signals. */
-RTID_API int rtid_motion_push(rtid_motion *motion, const double *tick, const float *steps, float *signals);
+RTID_API int rtid_motion_push(rtid_motion *motion, const rtid_despiker *despiker, const float *steps,
+                              float *signals);
 
 /* How many ticks old the signals are. */
 RTID_INLINE float rtid_motion_age(const rtid_motion *motion) {

@@ -258,10 +258,8 @@ RTID_INLINE void physical_run_bands(rtid_identifier *identifier, const rtid_phys
     for (int b = 0; b < count; b++, band++, fit++) {
         const int stride = band->stride, slot = count > 1 ? phase & (stride - 1) : phase;
         rtid_filter_run(&band->filter, fit->filter_states, row, filtered, columns);
-        if (slot == stride >> 1) {
-            rtid_filter_flush(fit->filter_states, columns);
-            if (learns) physical_learn(model, band, fit);
-        }
+        if (slot == stride >> 2) rtid_filter_flush(fit->filter_states, columns);
+        if (slot == stride >> 1 && learns) physical_learn(model, band, fit);
         if (b == scored) physical_score(identifier, model, a, correction);
     }
 }
@@ -278,7 +276,7 @@ static void physical_tick(rtid_identifier *identifier) {
     if (!ready || !physical_check_sensors(identifier, model)) return;
     if (!RTID_PREDICT_ONLY && physical_is_probed(model) && !identifier->frozen)
         rtid_probes_push(model->probes, model->despiker.clean, clock->step, model->registers, model->row);
-    if (!rtid_motion_push(&model->motion, model->despiker.clean, clock->step, model->registers)) return;
+    if (!rtid_motion_push(&model->motion, &model->despiker, clock->step, model->registers)) return;
 
     rtid_terms_run(&model->config->program, model->registers);
     if (++model->phase >= model->bands[model->band_count - 1].stride) model->phase = 0;
@@ -355,7 +353,7 @@ static void physical_visit_state(rtid_identifier *identifier, rtid_visitor *visi
 
 RTID_API const rtid_model_kind *rtid_physical_kind(void) {
     static const rtid_model_kind kind = {
-        physical_place, RTID_IF_LEARNING(physical_reset),           physical_start,
+        physical_place, RTID_IF_LEARNING(physical_reset),  physical_start,
         physical_tick,  RTID_IF_LEARNING(physical_freeze), physical_visit_state};
     return &kind;
 }

@@ -62,7 +62,7 @@ RTID_API void rtid_clock_place(rtid_clock *clock, const rtid_clock_config *confi
     clock->later = rtid_take_doubles(arena, channels);
     clock->turns = rtid_take_doubles(arena, channels);
     clock->between = rtid_take_doubles(arena, channels);
-    clock->step = RTID_TAKE(arena, float, config->stepped);
+    clock->step = RTID_TAKE(arena, float, 2 * config->stepped);
 }
 
 RTID_API void rtid_clock_reset(rtid_clock *clock) {
@@ -186,13 +186,14 @@ static void clock_follow(rtid_clock *clock, int channel, int is_angle) {
     const double value = *later, earlier = clock->earlier[channel];
     if (is_angle && rtid_bits_of(*turns)) *later = value + *turns;
     const double jump = *later - earlier;
-    float change = rtid_abs((float)jump);
-    if (is_angle && change > RTID_PI) {
+    float move = (float)jump;
+    if (is_angle && rtid_abs(move) > RTID_PI) {
         *turns -= jump - rtid_within_turn(jump);
         *later = value + *turns;
-        change = rtid_abs((float)(*later - earlier));
+        move = (float)(*later - earlier);
     }
     if (channel >= clock->config.stepped) return;
+    const float change = rtid_abs(clock->step[clock->config.stepped + channel] = move);
     if (change >= RTID_TINY && (change < clock->step[channel] || clock->step[channel] == 0.0f))
         clock->step[channel] = change;
 }
@@ -294,12 +295,15 @@ static int clock_admit(rtid_clock *clock, rtid_observer *observer) {
     return 1;
 }
 
-/* The step between two rows fits a float, though a position may not. */
+/* A position may not fit a float, though its change does. Every model narrows its other channels. */
 static void clock_interpolate(rtid_clock *clock, float early) {
+    const int stepped = clock->config.stepped;
     const float phase = (float)clock->phase, share = clock->share = phase / (phase + early);
-    for (int i = 0; i < clock->config.channels; i++) {
-        const double earlier = clock->earlier[i];
-        clock->between[i] = earlier + (double)(share * (float)(clock->later[i] - earlier));
+    for (int i = 0; i < stepped; i++)
+        clock->between[i] = clock->earlier[i] + (double)(share * clock->step[stepped + i]);
+    for (int i = stepped; i < clock->config.channels; i++) {
+        const float earlier = (float)clock->earlier[i];
+        clock->between[i] = (double)(earlier + share * ((float)clock->later[i] - earlier));
     }
     clock->tick = clock->between, clock->measured = !clock->bridging;
     clock->phase += 1.0;

@@ -38,7 +38,7 @@ typedef struct {
     rtid_counts counts;
     double rate;
     double coarseness; /* the resolution of coarse timestamps, in seconds; else 0 */
-    float *step;       /* the smallest change seen in each position; 0 until it moves */
+    float *step;       /* the smallest change seen in each position, or 0; then each one's latest change */
 
     double *queue; /* rows waiting: a header, then the channels */
     int32_t capacity, head, queued;

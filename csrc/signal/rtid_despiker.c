@@ -85,6 +85,14 @@ static float despiker_lasting_step(const float *offsets) {
     return least;
 }
 
+/* Whether the motion goes on smoothly from the middle tick, as at each end of a bridged gap. */
+RTID_INLINE int despiker_is_corner(const float *offsets, float limit) {
+    int is_smooth = 1;
+    for (int i = 0; i < RTID_DESPIKER_DELAY; i++)
+        is_smooth &= rtid_abs(offsets[i] - 2.0f * offsets[i + 1] + offsets[i + 2]) <= limit;
+    return is_smooth;
+}
+
 /* Looks closer at a channel whose second difference is over the limit. */
 static RTID_APART void despiker_examine(rtid_despiker *despiker, int index, float limit,
                                         rtid_observer *observer) {
@@ -93,8 +101,10 @@ static RTID_APART void despiker_examine(rtid_despiker *despiker, int index, floa
               is_sure = despiker->seen >= DESPIKER_SETTLED && limit > 0.0f;
     float offsets[RTID_DESPIKER_WINDOW]; /* from the tick before the middle, which is clean already */
     offsets[3] = channel->stride, offsets[4] = 0.0f;
-    for (int i = 0; i < RTID_DESPIKER_WINDOW; i++)
-        if (i < 3 || i > 4) offsets[i] = despiker_difference(channel->window, i, 4, is_position);
+    for (int i = 0; i < 3; i++) offsets[i] = despiker_difference(channel->window, i, 4, is_position);
+    if (is_position && despiker_is_corner(offsets, limit)) return;
+    for (int i = 5; i < RTID_DESPIKER_WINDOW; i++)
+        offsets[i] = despiker_difference(channel->window, i, 4, is_position);
     if (despiker_repair(offsets, rtid_max(limit, DESPIKER_EDGE_MARGIN * channel->edge))) {
         if (is_sure) rtid_report(observer, RTID_EVENT_SPIKE, index);
         channel->window[3] = channel->window[4] + (double)offsets[3];

@@ -1,6 +1,7 @@
 """Runs `rtid bench` and shows what it measured."""
 
 import json
+import math
 import platform
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -22,12 +23,12 @@ def bench(model: Path | None, seconds: float, rate: float | None, as_json: bool)
     results = []
     for subject in chosen:
         say(f"Timing {subject.name}...")
-        results.append(measure(subject, seconds, rate, serial=bool(model or subject.rate)))
+        results.append(measure(subject, seconds, rate, serial=bool(model) or subject.name == "gimbal"))
     machine = {"kernel": kernel_name(), "machine": platform.machine(), "timer_ns": timer_overhead()}
     if as_json:
         print(json.dumps(machine | {"results": [asdict(each) for each in results]}, indent=2))
         return
-    print(f"{'one update from Python':<38}{'median':>10}{'99%':>10}{'99.9%':>10}{'worst':>10}")
+    print(f"{'one update from Python':<35}{'mean':>8}{'median':>8}{'99%':>8}{'99.9%':>8}{'worst':>8}")
     for each in results:
         print("\n".join(_lines(each)))
     last = results[-1]
@@ -35,6 +36,7 @@ def bench(model: Path | None, seconds: float, rate: float | None, as_json: bool)
     print(
         f"\n{machine['kernel']} kernels. A single time includes {machine['timer_ns']:.0f} ns for the timer."
     )
+    print("At a safe rate an update takes at most half a period. The system's own pauses come on top.")
 
 
 def _lines(result: Timing) -> list[str]:
@@ -43,14 +45,22 @@ def _lines(result: Timing) -> list[str]:
     lines = [f"{printable(result.name)}: {_time(result.block_ns)} in a block; {highest}"]
     parts = {
         "hot loop": result.hot,
+        "start-up, growth and gaps": result.stressed,
         f"paced at {result.rate:g} Hz": result.paced,
         "serial byte to estimate": result.serial,
     }
     for label, latency in parts.items():
         if latency:
-            times = (latency.median, latency.p99, latency.p99_9, latency.worst)
-            lines.append(f"  {label:<36}" + "".join(f"{_time(each):>10}" for each in times))
-    return lines
+            times = (latency.mean, latency.median, latency.p99, latency.p99_9, latency.worst)
+            lines.append(f"  {label:<33}" + "".join(f"{_time(each):>8}" for each in times))
+    verdict = "safe" if result.rate <= result.safe_rate else "too fast"
+    return [*lines, f"  safe up to {_rounded(result.safe_rate):,.0f} Hz, so {result.rate:g} Hz is {verdict}"]
+
+
+def _rounded(rate: float) -> float:
+    """Down, to two figures."""
+    step = 10.0 ** (math.floor(math.log10(rate)) - 1)
+    return rate // step * step
 
 
 def _histogram(latency: Latency) -> list[str]:

@@ -14,6 +14,8 @@ from rtid_host.plants import text
 
 USUAL_RATE = 1000.0
 MOST_PACED = 200_000
+MOST_REPEATS = 5  # of the stressed run
+SAFE_SHARE = 0.5  # of a period, that an update may take
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Latency:
     p99_9: float
     worst: float
     histogram: dict[int, int]
+    mean: float
 
     @classmethod
     def of(cls, nanoseconds: Sequence[int]) -> "Latency":
@@ -33,7 +36,7 @@ class Latency:
         octaves = np.log2(times).astype(int)
         histogram = {1 << n: int(np.sum(octaves == n)) for n in range(octaves.min(), octaves.max() + 1)}
         median, p99, p99_9, worst = np.percentile(times, [50, 99, 99.9, 100]).tolist()
-        return cls(len(times), median, p99, p99_9, worst, histogram)
+        return cls(len(times), median, p99, p99_9, worst, histogram, float(times.mean()))
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Timing:
     paced: Latency
     serial: Latency | None  # from a line's bytes to the updated estimate
     highest_rate: float  # rows a second: through the serial port if that was measured, else in blocks
+    stressed: Latency  # through start-up, growing motion, jitter and lost rows
+    safe_rate: float  # at which the worst of those, and 99% of the paced updates, take half a period
 
 
 def timer_overhead() -> float:
@@ -56,6 +61,7 @@ def measure(subject: Workload, seconds: float, rate: float | None, serial: bool)
     rate, rows = rate or subject.rate or USUAL_RATE, subject.rows
     calls = [subject.update_at(row) for row in range(len(rows))]
     with _undisturbed():
+        stressed = _stressed(subject, seconds)
         hot = [_time(call) for call in _for(seconds, calls)]
         paced = [_time(calls[row % len(calls)]) for row in _paced(seconds, rate)]
         block = rows[: max(len(hot), 10)]
@@ -74,7 +80,18 @@ def measure(subject: Workload, seconds: float, rate: float | None, serial: bool)
                     * len(lines)
                     / min(_time(lambda: loop.pump(data, len(lines), subject.update_many)) for _ in range(3))
                 )
-    return Timing(subject.name, rate, block_ns, Latency.of(hot), Latency.of(paced), through_port, highest)
+    cold = Latency.of(paced)
+    safe = 1e9 * SAFE_SHARE / max(stressed.worst, cold.p99)
+    return Timing(subject.name, rate, block_ns, Latency.of(hot), cold, through_port, highest, stressed, safe)
+
+
+def _stressed(subject: Workload, seconds: float) -> Latency:
+    """The same samples give the same work, so each update's least time is free of the system's pauses."""
+    runs: list[list[int]] = []
+    end = time.monotonic() + seconds
+    while len(runs) < 2 or (len(runs) < MOST_REPEATS and time.monotonic() < end):
+        runs.append([_time(call) for call in subject.stressed()])
+    return Latency.of(np.min(runs, axis=0).tolist())
 
 
 def _time(call: Callable[[], object], clock: Callable[[], int] = time.perf_counter_ns) -> int:

@@ -1,0 +1,56 @@
+"""Instructions on QEMU's Cortex-M4F, through start-up, sixfold growth, jitter and lost rows. They repeat exactly."""
+
+import pytest
+from msgspec.structs import replace
+
+import rtid
+from exporting import need
+from rtid import models
+from rtid.online import OnlineModel
+from rtid_host.export import budget
+from rtid_host.export.project import Project
+from rtid_host.export.subject import Subject
+from rtid_host.export.targets import TARGETS
+from rtid_host.latency.subjects import DEFAULT_MODELS
+
+
+def stressed(model, **options):
+    need("arm-none-eabi-gcc", "qemu-system-arm")
+    found = budget.stressed(Project(Subject(model, frozen=False)), TARGETS["cortex-m4f"], **options)
+    assert found.identical
+    return found.instructions_per_update, found.worst_instructions
+
+
+def fresh(name, **options):
+    settings = models.named(name).with_options(options | ({} if name == "map" else {"rate": 1000}))
+    return OnlineModel(replace(settings, shape=DEFAULT_MODELS.get(name, {})))
+
+
+@pytest.mark.parametrize("name", [*DEFAULT_MODELS, "gimbal", "two-link"])
+def test_the_worst_update_is_within_three_times_the_mean(name):
+    mean, worst = stressed(
+        fresh(name), samples=1200 if name in ("map", "narx", "state-space") else budget.SAMPLES
+    )
+    assert worst < 3 * mean
+    assert name != "gimbal" or worst < 72_000
+
+
+def test_one_plain_band_in_floats():
+    mean, worst = stressed(fresh("gimbal", plain=True, bandwidth=4), floats=True)
+    assert (mean < 5000, worst < 12_000) == (True, True)
+
+
+def test_the_kalman_update_of_216_weights():
+    assert stressed(rtid.MLP([2, 15, 10, 1], optimizer="ekf"))[1] < 200_000
+
+
+def test_a_budget_names_settings_that_fit(rtid, tmp_path):
+    need("arm-none-eabi-gcc", "qemu-system-arm")
+    fresh("axis").save(path := tmp_path / "axis.rtid")
+    flags = ("export", path, "--to", tmp_path / "out", "--target", "cortex-m4f", "--budget")
+    refusal = rtid.fails(*flags, 9000)
+    assert "identify with --plain --bandwidth 5 (" in refusal
+    assert not (tmp_path / "out").exists()
+    fresh("axis", plain=True, bandwidth=5).save(path)
+    assert f"({rtid(*flags, 9000, '--json')['stressed_instructions']:,})" in refusal
+    assert "--target cortex-m4f" in rtid.fails("export", path, "--to", tmp_path / "out", "--budget", 9000)
