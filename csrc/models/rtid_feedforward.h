@@ -15,8 +15,10 @@ typedef struct {
     const int32_t *layout; /* as in rtid_physical_config */
 } rtid_feedforward_config;
 
-/* `registers` is room for the program. Returns 0, with every input zero, if one is not finite. */
-RTID_INLINE int rtid_feedforward_run(const rtid_feedforward_config *config, const float *values,
+/* `run_terms` is rtid_terms_run, or an export's unrolled copy of the program. `registers` is room for it.
+ * Returns 0, with every input zero, if one is not finite. */
+RTID_INLINE int rtid_feedforward_run(const rtid_feedforward_config *config,
+                                     void (*run_terms)(const rtid_program *, float *), const float *values,
                                      const float *q, const float *dq, const float *ddq, float *registers,
                                      float *inputs) {
     float size = 0.0f;
@@ -30,7 +32,7 @@ RTID_INLINE int rtid_feedforward_run(const rtid_feedforward_config *config, cons
     rtid_terms_start(&config->program, registers);
     for (int pass = 0; pass < config->passes; pass++) {
         const int32_t *layout = config->layout;
-        rtid_terms_run(&config->program, registers);
+        run_terms(&config->program, registers);
         for (int a = 0; a < config->axes; a++, layout += 2 * layout[0] + 3) {
             const int32_t *parameter = layout + 1, *place = parameter + layout[0], *end = place + layout[0];
             float input = registers[a * RTID_SIGNALS + RTID_U] - registers[*end]; /* the fixed terms */
@@ -47,7 +49,7 @@ RTID_INLINE int rtid_feedforward_run(const rtid_feedforward_config *config, cons
 
 RTID_PRIVATE int rtid_feedforward(const rtid_feedforward_config *config, const float *values, const float *q,
                                   const float *dq, const float *ddq, float *registers, float *inputs) {
-    return rtid_feedforward_run(config, values, q, dq, ddq, registers, inputs);
+    return rtid_feedforward_run(config, rtid_terms_run, values, q, dq, ddq, registers, inputs);
 }
 
 #endif

@@ -1,4 +1,4 @@
-"""Instructions on QEMU's Cortex-M4F, through start-up, sixfold growth, jitter and lost rows. They repeat exactly."""
+"""Instructions on QEMU's Cortex-M4F, through start-up, sixfold growth, jitter and lost rows."""
 
 import pytest
 from msgspec.structs import replace
@@ -48,9 +48,9 @@ def test_a_budget_names_settings_that_fit(rtid, tmp_path):
     need("arm-none-eabi-gcc", "qemu-system-arm")
     fresh("axis").save(path := tmp_path / "axis.rtid")
     flags = ("export", path, "--to", tmp_path / "out", "--target", "cortex-m4f", "--budget")
-    refusal = rtid.fails(*flags, 9000)
+    refusal = rtid(*flags, 9000, status=2)
     assert "identify with --plain --bandwidth 5 (" in refusal
     assert not (tmp_path / "out").exists()
     fresh("axis", plain=True, bandwidth=5).save(path)
     assert f"({rtid(*flags, 9000, '--json')['stressed_instructions']:,})" in refusal
-    assert "--target cortex-m4f" in rtid.fails("export", path, "--to", tmp_path / "out", "--budget", 9000)
+    assert "--target cortex-m4f" in rtid("export", path, "--to", tmp_path / "out", "--budget", 9000, status=2)

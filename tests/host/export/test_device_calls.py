@@ -29,7 +29,9 @@ LOADED = """
 version = 1
 axes = 1
 [terms]
-inertia = { expression = "ddq1" }
+inertia = ["ddq1"]
+viscous = ["dq1"]
+load = ["sign(dq1) * abs(u1)"]
 """
 
 
@@ -156,10 +158,10 @@ def test_convert_brings_a_state_back(rtid, tmp_path):
     rtid("convert", state, out := tmp_path / "back.rtid", "--model", exported_file)
     back = load_any(out).result()
     assert (back.fingerprint, back.stream.samples) == (device.hashed(), 3000)
-    assert "--force" in rtid.fails("convert", state, out, "--model", exported_file)
-    assert "--model EXPORTED" in rtid.fails("convert", state, tmp_path / "new.rtid")
-    assert "this run reads it" in rtid.fails(
-        "convert", state, exported_file, "--model", exported_file, "--force"
+    assert "--force" in rtid("convert", state, out, "--model", exported_file, status=2)
+    assert "--model EXPORTED" in rtid("convert", state, tmp_path / "new.rtid", status=2)
+    assert "this run reads it" in rtid(
+        "convert", state, exported_file, "--model", exported_file, "--force", status=2
     )
 
 
@@ -258,8 +260,8 @@ def test_the_feedforward_is_small_and_has_the_hosts_bits(tmp_path):
     inputs = gimbal.feedforward(*motion.transpose(1, 0, 2))
     assert said["input"] == inputs.view(np.uint32).ravel().tolist()
     assert said["finite"] == [1, 0] + [1] * 198
-    assert max(said["ticks"]) * 200_000 / said["calibration"][0] < 600
-    assert toolchain.footprint(M4F, tmp_path / "model.o", ["model_feedforward"], tmp_path)[0] < 2000
+    assert max(said["ticks"]) * 200_000 / said["calibration"][0] < 500
+    assert toolchain.footprint(M4F, tmp_path / "model.o", ["model_feedforward"], tmp_path)[0] < 1200
 
     # The elevation's equation, by hand, with the simulator's own values.
     q, dq, ddq = motion[2:].transpose(1, 2, 0)

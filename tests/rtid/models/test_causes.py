@@ -73,7 +73,8 @@ def test_a_weaker_drive(model, start, kind):
     # One step ahead, a narx with 12 lags barely notices, and about one seed in ten misses it.
     seeds = range(10 if model == "narx" else 1)
     results = [validated(identified(model, exact_rigs.lowpass(0), seed=seed), weaker)[0] for seed in seeds]
-    assert len(noticed := list(filter(alarms, results))) >= 0.8 * len(seeds)
+    noticed = list(filter(alarms, results))
+    assert len(noticed) >= 0.8 * len(seeds)
     for result in noticed:
         assert (alarms(result)[0].kind, start < alarms(result)[0].time < start + 5) == (kind, True)
         assert ("rig changed" if kind == "change" else "cannot tell") in result.verdict.summary
