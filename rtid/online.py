@@ -258,8 +258,10 @@ class OnlineModel:
         family.settings, fill = self.settings, state.copier(self.engine)
         own = self.rate_was_found, self._origin, self._lost
 
-        def made() -> Self:
-            twin = type(self)(asked, channels)
+        kind = type(self)
+
+        def made() -> Any:
+            twin = kind(asked, channels)
             twin.family, twin.log = copy.copy(family), log.copy()
             twin.rate_found, twin._origin, twin._lost = own
             fill(twin.engine)

@@ -41,7 +41,7 @@ typedef struct {
     float ticks;
     int32_t age, valid, idle;
 } rtid_dynamic;
-RTID_SIZE_32(rtid_dynamic, 320);
+RTID_SIZE_32(rtid_dynamic, 324);
 
 RTID_INLINE int dynamic_terms(const rtid_dynamic *model) {
     return model->outputs * RTID_DYNAMIC_LAGS + model->inputs * (RTID_DYNAMIC_LAGS + 1) + 1;

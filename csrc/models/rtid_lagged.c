@@ -15,7 +15,7 @@ typedef struct {
     int32_t age;             /* ticks of this run, up to the lags */
     int32_t valid;           /* likewise, of measured ticks in a row */
 } rtid_lagged;
-RTID_SIZE_32(rtid_lagged, 220);
+RTID_SIZE_32(rtid_lagged, 224);
 
 RTID_INLINE void lagged_place_within(rtid_lagged *model, const rtid_lagged_config *config,
                                      rtid_arena *arena) {

@@ -192,21 +192,30 @@ static void motion_advance(const rtid_motion *motion, rtid_axis_motion *axis, fl
     axis->smooth_direction = rtid_dot(window, axis->directions, span);
 }
 
-/* `stride` is the change over the last tick. */
-static float motion_move(const rtid_motion *motion, rtid_axis_motion *axis, float stride) {
+static float motion_move(const rtid_motion *motion, const rtid_despiker *despiker, int a) {
+    rtid_axis_motion *axis = &motion->each[a];
+    const rtid_despiked *channel = &despiker->each[a];
     double mean = motion->decimation > 1 ? axis->position_sum / motion->decimation : axis->position_sum;
     float move;
+    /* The usual case needs no arithmetic in double precision: the despiker has done it. */
+    if (motion->decimation == 1 && motion->filled && despiker->exact >> a & 1u &&
+        rtid_abs(channel->stride) > RTID_FLUSH_SIGNAL &&
+        rtid_bits_of(axis->position) == rtid_bits_of(channel->window[RTID_DESPIKER_DELAY + 1])) {
+        axis->position = mean;
+        return channel->stride;
+    }
     if (motion->from_velocity) {
         /* Half of this velocity belongs to the next move. */
-        const float half_move = (float)mean * (0.5f / motion->rate);
-        move = motion->filled ? half_move + (float)axis->carried : 0.0f;
-        axis->carried = (double)half_move;
-        axis->position += (double)move;
+        double half_move = mean * (0.5 / (double)motion->rate);
+        move = motion->filled ? (float)(half_move + axis->carried) : 0.0f;
+        axis->carried = half_move;
     } else {
-        move = !motion->filled ? 0.0f : motion->decimation > 1 ? (float)(mean - axis->position) : stride;
-        axis->position = mean;
+        if (!motion->filled) axis->position = mean;
+        move = (float)(mean - axis->position);
     }
-    return rtid_flush(move, RTID_FLUSH_SIGNAL);
+    move = rtid_flush(move, RTID_FLUSH_SIGNAL);
+    axis->position += (double)move;
+    return move;
 }
 
 RTID_API int rtid_motion_push(rtid_motion *motion, const rtid_despiker *despiker, const float *steps,
@@ -219,8 +228,7 @@ RTID_API int rtid_motion_push(rtid_motion *motion, const rtid_despiker *despiker
         axis->position_sum = motion->summed > 1 ? axis->position_sum + tick[a] : tick[a];
         axis->input_sum += despiker->each[motion->axes + a].middle;
         if (!complete) continue;
-        motion_shift_in(motion, &axis->moves, motion->length,
-                        motion_move(motion, axis, despiker->each[a].stride));
+        motion_shift_in(motion, &axis->moves, motion->length, motion_move(motion, despiker, a));
         if (motion->decimation > 1) axis->input_sum /= (float)motion->decimation;
         motion_shift_in(motion, &axis->inputs, motion->length,
                         rtid_flush(axis->input_sum, RTID_FLUSH_SIGNAL));

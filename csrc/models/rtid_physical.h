@@ -82,7 +82,7 @@ typedef struct {
     float *frozen_values; /* the estimates, then those of the linear terms alone */
     float *frozen_spans;  /* the RMS of each axis's acceleration in training */
 } rtid_physical;
-RTID_SIZE_32(rtid_physical, 176);
+RTID_SIZE_32(rtid_physical, 180);
 
 /* Takes the memory that holds nothing from one call to the next. Placing the model does so too. */
 RTID_API void rtid_physical_place_scratch(rtid_physical *model, rtid_arena *arena);

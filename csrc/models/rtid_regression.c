@@ -30,7 +30,7 @@
 /* The scaled range, squared: caps what an isolated sample adds to that mean. */
 #define REGRESSION_MOST_SPACING 4.0f
 /* That mean is over as many samples as this many differences allow, but at least these. */
-#define REGRESSION_SPACING_WORK 65536
+#define REGRESSION_SPACING_WORK 131072
 #define REGRESSION_FEWEST_SPACINGS 32
 
 /* The floats of a model: its scaling, its weights and its baseline's, and what it knows of its samples. */

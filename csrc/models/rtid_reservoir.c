@@ -14,7 +14,9 @@
 #define RESERVOIR_CHECK_AFTER 4
 /* The most of them that a loaded state may have counted. */
 #define RESERVOIR_MOST_UNCHECKED 16
-/* Each offer measures one more quantile for so many channels, so that many of them do not take longer. */
+/* Quantiles of a full reservoir that one offer measures; and one more for so many channels, whose updates are
+ * longer. */
+#define RESERVOIR_FEWEST_QUANTILES 4
 #define RESERVOIR_CHANNELS_PER_QUANTILE 4
 /* The work of drawing and moving a sample, in comparisons. */
 #define RESERVOIR_DRAWING_WORK 8
@@ -49,7 +51,7 @@ RTID_API void rtid_reservoir_reset(rtid_reservoir *reservoir, uint32_t seed) {
     rtid_fill(reservoir->gain, RTID_CONSTANT_GAIN, reservoir->channels);
     rtid_fill(reservoir->latest, 0.0f, reservoir->features);
     reservoir->scaled = reservoir->settled = reservoir->kept = reservoir->seen = reservoir->unchecked =
-        reservoir->far_run = reservoir->unmeasured = reservoir->unsifted = 0;
+        reservoir->far_run = reservoir->unmeasured = reservoir->unsifted = reservoir->thins = 0;
     reservoir->random = seed ^ RESERVOIR_SEED_MIX;
 }
 
@@ -102,11 +104,11 @@ static float reservoir_order_statistic(const rtid_reservoir *reservoir, int chan
     return side * tail[rank];
 }
 
-/* Goes on measuring, for about one pass over a full reservoir. Returns whether it has finished. */
+/* Goes on measuring, for a few passes over a full reservoir. Returns whether it has finished. */
 static RTID_APART int reservoir_measure(rtid_reservoir *reservoir) {
     const int rank = rtid_max_int(reservoir->kept / RESERVOIR_QUANTILE, 1);
     int count = reservoir->capacity / rtid_max_int(reservoir->kept, 1) *
-                (1 + reservoir->channels / RESERVOIR_CHANNELS_PER_QUANTILE);
+                (RESERVOIR_FEWEST_QUANTILES + reservoir->channels / RESERVOIR_CHANNELS_PER_QUANTILE);
     for (; count && reservoir->unmeasured; count--) {
         const int at = --reservoir->unmeasured;
         reservoir->ranges[at] = reservoir_order_statistic(reservoir, at / 2, at % 2 ? 1.0f : -1.0f, rank);
@@ -133,7 +135,7 @@ RTID_API void rtid_reservoir_rescale(rtid_reservoir *reservoir) {
         }
         rtid_scaling_fit(low, high, &reservoir->centre[i], &reservoir->gain[i]);
     }
-    if (reservoir->settled) reservoir->seen = reservoir->kept;
+    if ((reservoir->thins = reservoir->settled)) reservoir->seen = reservoir->kept;
     reservoir->scaled = 1, reservoir->unsifted = reservoir->kept;
     reservoir->settled |= reservoir->kept >= RESERVOIR_SETTLED;
 }
@@ -141,11 +143,12 @@ RTID_API void rtid_reservoir_rescale(rtid_reservoir *reservoir) {
 RTID_API const float *rtid_reservoir_sift(rtid_reservoir *reservoir, int *work) {
     const float close = rtid_square(RESERVOIR_DUPLICATE * RTID_NOVEL_STEP);
     while (reservoir->unsifted && *work > 0) {
-        const int sifted = reservoir->kept - reservoir->unsifted, among = reservoir->settled ? sifted : 0;
+        const int sifted = reservoir->kept - reservoir->unsifted, among = reservoir->thins ? sifted : 0;
         float *next = rtid_reservoir_sample(reservoir, sifted);
-        rtid_trade(next,
-                   next + rtid_random_below(&reservoir->random, reservoir->unsifted--) * reservoir->channels,
-                   reservoir->channels, 1);
+        uint32_t shuffle =
+            (uint32_t)reservoir->unsifted; /* not the seed's: least squares should not depend on it */
+        const int drawn = rtid_random_below(&shuffle, reservoir->unsifted--);
+        rtid_trade(next, next + drawn * reservoir->channels, reservoir->channels, 1);
         const int twin = rtid_reservoir_first_near(reservoir, next, among, close);
         *work -= twin + RESERVOIR_DRAWING_WORK;
         if (twin == among) return next;
@@ -225,5 +228,6 @@ RTID_API void rtid_reservoir_visit_state(rtid_reservoir *reservoir, rtid_visitor
     rtid_visit_int(visitor, "unmeasured", RTID_RUNNING, &reservoir->unmeasured, 0, 2 * reservoir->channels);
     rtid_visit_floats(visitor, "quantiles", RTID_RUNNING, reservoir->ranges, 2 * reservoir->channels);
     rtid_visit_int(visitor, "unsifted", RTID_RUNNING, &reservoir->unsifted, 0, reservoir->capacity);
+    rtid_visit_int(visitor, "thins", RTID_RUNNING, &reservoir->thins, 0, 1);
     reservoir->unsifted = rtid_min_int(reservoir->unsifted, reservoir->kept);
 }

@@ -44,6 +44,7 @@ typedef struct {
     int32_t kept, seen, unchecked, far_run;
     int32_t unmeasured; /* the quantiles that are left, of a measurement in hand */
     int32_t unsifted;   /* the last so many samples */
+    int32_t thins;      /* sifting drops twins, since the range has grown */
     uint32_t random;
     float *latest; /* the features of the last new sample */
     float *ranges;
@@ -62,8 +63,8 @@ RTID_API int rtid_reservoir_offer(rtid_reservoir *reservoir, const float *sample
 /* Takes the scaling that was measured. Every sample is then unsifted. */
 RTID_API void rtid_reservoir_rescale(rtid_reservoir *reservoir);
 
-/* Returns the next sample in a random order, or null if none is left or `work` is spent. It drops those that
- * are one point with an earlier one at the new scale, such as the noise of a long rest. */
+/* Returns the next sample in a random order, or null if none is left or `work` is spent. After growth it
+ * drops those that are one point with an earlier one at the new scale, such as the noise of a long rest. */
 RTID_API const float *rtid_reservoir_sift(rtid_reservoir *reservoir, int *work);
 
 /* What one tick may spend on sifting, in comparisons of two samples. */

@@ -34,7 +34,7 @@ typedef struct {
     float *dahl_ranges; /* the range that each position's Dahl lengths are fractions of */
     float *accelerations, *undelayed;
 } rtid_restoring;
-RTID_SIZE_32(rtid_restoring, 340);
+RTID_SIZE_32(rtid_restoring, 348);
 
 /* Where a kind of channel starts; for RESTORING_ALL_KINDS, how many channels there are. */
 RTID_INLINE int restoring_start(const rtid_restoring_config *config, int kind) {

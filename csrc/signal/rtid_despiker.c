@@ -20,6 +20,8 @@
 #define DESPIKER_JUMP_RANGE 0.25f
 /* Times the largest lasting step: an input that switches so far may also switch back at once. */
 #define DESPIKER_EDGE_MARGIN 1.25f
+/* The bits of a double's low word that a float keeps. */
+#define DESPIKER_FLOAT_BITS 3
 
 RTID_API void rtid_despiker_place(rtid_despiker *despiker, int channels, int positions, rtid_arena *arena) {
     despiker->channels = channels;
@@ -108,6 +110,7 @@ static RTID_APART void despiker_examine(rtid_despiker *despiker, int index, floa
     if (despiker_repair(offsets, rtid_max(limit, DESPIKER_EDGE_MARGIN * channel->edge))) {
         if (is_sure) rtid_report(observer, RTID_EVENT_SPIKE, index);
         channel->window[3] = channel->window[4] + (double)offsets[3];
+        despiker->exact = 0;
         channel->middle = (float)channel->window[3];
         channel->stride = despiker_difference(channel->window, 3, 4, is_position);
     } else if (!is_position)
@@ -119,12 +122,19 @@ static RTID_APART void despiker_examine(rtid_despiker *despiker, int index, floa
 }
 
 /* Takes the channel's new middle tick. Returns the step before it. */
-RTID_INLINE float despiker_advance(rtid_despiked *channel, int is_position, int is_cached) {
+RTID_INLINE float despiker_advance(rtid_despiker *despiker, int index) {
+    rtid_despiked *channel = &despiker->each[index];
+    const int is_position = index < despiker->positions, is_cached = despiker->has_strides;
     const double *window = channel->window;
     const float before = is_cached ? channel->stride : despiker_difference(window, 4, 5, is_position),
                 last = is_cached ? channel->middle : (float)window[4];
     channel->middle = (float)window[3];
-    channel->stride = is_position ? (float)(window[3] - window[4]) : channel->middle - last;
+    if (is_position) {
+        const double stride = window[3] - window[4];
+        channel->stride = (float)stride;
+        despiker->exact |= (uint32_t)!((uint32_t)rtid_bits_of(stride) << DESPIKER_FLOAT_BITS) << index;
+    } else
+        channel->stride = channel->middle - last;
     return before;
 }
 
@@ -132,14 +142,14 @@ RTID_API int rtid_despiker_push(rtid_despiker *despiker, const double *tick, con
                                 rtid_observer *observer) {
     const int ready = despiker->filled == RTID_DESPIKER_WINDOW - 1, seen = (int)despiker->seen;
     const float smoothing = 1.0f / (float)(seen + 1);
-    despiker->jumped = 0;
+    despiker->jumped = 0, despiker->exact = 0;
     for (int i = 0; i < despiker->channels; i++) {
         rtid_despiked *channel = &despiker->each[i];
         double *w = channel->window;
         w[6] = w[5], w[5] = w[4], w[4] = w[3], w[3] = w[2], w[2] = w[1], w[1] = w[0], w[0] = tick[i];
         if (!ready) continue;
         const int is_position = i < despiker->positions;
-        const float before = despiker_advance(channel, is_position, despiker->has_strides);
+        const float before = despiker_advance(despiker, i);
         if (!seen) channel->low = channel->high = channel->middle;
         const float floor = is_position ? DESPIKER_POSITION_FLOOR * steps[i]
                                         : DESPIKER_RANGE_FLOOR * (channel->high - channel->low);

@@ -20,7 +20,7 @@
 typedef struct {
     double window[RTID_DESPIKER_WINDOW]; /* newest first */
     float middle, stride; /* the middle tick and the step into it; cached, as doubles can be slow */
-    float roughness; /* the mean size of a second difference */
+    float roughness;      /* the mean size of a second difference */
     float low, high;
     float edge; /* the largest step that lasted, in a channel that is no position */
 } rtid_despiked;
@@ -32,7 +32,8 @@ typedef struct {
     rtid_despiked *each;
     double *clean; /* the owner's room for one tick */
     int has_strides;
-    int jumped; /* a position stepped, which is physically impossible */
+    uint32_t exact; /* a bit for each position whose stride lost nothing in rounding */
+    int jumped;     /* a position stepped, which is physically impossible */
 } rtid_despiker;
 
 RTID_API void rtid_despiker_place(rtid_despiker *despiker, int channels, int positions, rtid_arena *arena);

@@ -40,10 +40,12 @@ def test_a_model_keeps_every_field_scores_as_it_did_and_goes_on_learning(model):
 
 
 def test_a_recording_replays_with_the_defaults_of_its_day(rtid):
-    assert rtid("replay", FOLDER / "narx.mcap", "--save", "replayed.rtid", "--json")["reproduced"]
+    """Relearning has other bits since then, so the score is only that of another seed."""
+    replayed = rtid("replay", FOLDER / "narx.mcap", "--save", "replayed.rtid", "--json")
+    assert (replayed["reproduced"], replayed["warnings"][-1]["kind"]) == (False, "other-arithmetic")
+    assert model_of(load("replayed.rtid")).settings.lags == 3
     expected = EXPECTED["recording"]["errors"][0]["relative"]
-    assert error_of(load("replayed.rtid"), "narx") == pytest.approx(expected, rel=1e-6)
-    assert not rtid("replay", FOLDER / "narx.mcap", "--lags", 2, "--json")["reproduced"]
+    assert error_of(load("replayed.rtid"), "narx") < 1.2 * expected
 
 
 def rewritten(path, change):

@@ -23,7 +23,7 @@ def bench(model: Path | None, seconds: float, rate: float | None, as_json: bool)
     results = []
     for subject in chosen:
         say(f"Timing {subject.name}...")
-        results.append(measure(subject, seconds, rate, serial=bool(model) or subject.name == "gimbal"))
+        results.append(measure(subject, seconds, rate))
     machine = {"kernel": kernel_name(), "machine": platform.machine(), "timer_ns": timer_overhead()}
     if as_json:
         print(json.dumps(machine | {"results": [asdict(each) for each in results]}, indent=2))

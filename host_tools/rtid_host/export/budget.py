@@ -1,10 +1,12 @@
 """Refuses a model whose worst update takes too many instructions, and works out what would not."""
 
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from rtid.errors import InputError
+from rtid.models.family import Lighter
 from rtid.online import OnlineModel
 from rtid_host.export import fit, folder
 from rtid_host.export.project import Project
@@ -46,7 +48,9 @@ def require_budget(subject: Subject, target: Target, budget: int, room: int | No
     if (worst := worst_update(subject, target, room)) <= budget:
         return worst
     fixes, least = [], worst
-    ways = [] if subject.frozen else [*fit.lighter(subject.model, faster=True), [None]]
+    ways: list[Sequence[Lighter | None]] = (
+        [] if subject.frozen else [*fit.lighter(subject.model, faster=True), [None]]
+    )
     for changes in ways:
         for way in changes:
             with suppress(InputError):

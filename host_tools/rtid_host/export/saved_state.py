@@ -21,7 +21,7 @@ MAGIC, VERSION = b"rtidstat", 1
 _HEADER, _CRC = struct.Struct("<8sII8s"), struct.Struct("<I")
 
 
-class Form(NamedTuple):
+class StateForm(NamedTuple):
     header: bytes
     size: int
 
@@ -30,7 +30,7 @@ class Form(NamedTuple):
         return struct.unpack(f"<{len(self.header) // 4}I", self.header)
 
 
-def form(subject: Subject) -> Form:
+def form(subject: Subject) -> StateForm:
     """The identity is that of the model as it was exported: its settings, and what it had learned."""
     if isinstance(subject.model, OnlineModel):
         start = subject.identifier()
@@ -40,7 +40,7 @@ def form(subject: Subject) -> Form:
             [blueprint_of(subject.model).arguments, subject.model.fingerprint()], order="sorted"
         )
     header = _HEADER.pack(MAGIC, VERSION, ARITHMETIC, hashlib.sha256(facts).digest()[:8])
-    return Form(
+    return StateForm(
         header, len(header) + state.most_bytes(memory_map(subject.kernel, subject.config)) + _CRC.size
     )
 

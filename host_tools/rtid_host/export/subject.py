@@ -46,6 +46,7 @@ class Subject:
     def __init__(self, model: OnlineModel | BareLearner, frozen: bool) -> None:
         self.model, self.frozen = model, frozen
         self.config: KernelConfig
+        self.state: state.State
         self.plan = ExportPlan()
         self.channels: list[tuple[str, str]] = []  # the role and name of each
         self.units: list[str] = []  # of each, where it is known

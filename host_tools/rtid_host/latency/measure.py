@@ -56,7 +56,7 @@ def timer_overhead() -> float:
     return Latency.of([_time(int) for _ in range(10_000)]).median
 
 
-def measure(subject: Workload, seconds: float, rate: float | None, serial: bool) -> Timing:
+def measure(subject: Workload, seconds: float, rate: float | None) -> Timing:
     """Each part takes about `seconds`."""
     rate, rows = rate or subject.rate or USUAL_RATE, subject.rows
     calls = [subject.update_at(row) for row in range(len(rows))]
@@ -67,7 +67,7 @@ def measure(subject: Workload, seconds: float, rate: float | None, serial: bool)
         block = rows[: max(len(hot), 10)]
         block_ns = min(_time(lambda: subject.update_many(block)) for _ in range(3)) / len(block)
         through_port, highest = None, 1e9 / block_ns
-        if serial:
+        if subject.through_port:
             with closing(Loop(rows.shape[1])) as loop:
                 lines = text.lines(block).splitlines(keepends=True)
                 trips = [

@@ -1,6 +1,7 @@
 """What `rtid bench` times: a model, and made-up samples that keep it learning."""
 
 import copy
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -42,6 +43,7 @@ class Workload:
     update_many: Callable[[NDArray[np.float64]], object]
     # Prepares a fresh model's calls through start-up, growing motion, jitter and lost rows.
     stressed: Callable[[], Sequence[Callable[[], object]]]
+    through_port: bool = False  # that is timed too
 
 
 def standard() -> Iterator[Workload]:
@@ -53,9 +55,10 @@ def standard() -> Iterator[Workload]:
     )
     yield _subject("least squares 8", rtid.RLS(8))
     for name, shape in DEFAULT_MODELS.items():
-        settings = replace(models.named(name), shape=shape, rate=None if name == "map" else 1000)
-        yield _subject(name, identifier_of(OnlineModel(settings)))
-    yield _subject("gimbal", rtid.Identifier("gimbal", rate=1000))
+        settings = replace(models.named(name), shape=shape)
+        rate = 1000 if models.family_type(settings).clocked else None
+        yield _subject(name, identifier_of(OnlineModel(replace(settings, rate=rate))))
+    yield dataclasses.replace(_subject("gimbal", rtid.Identifier("gimbal", rate=1000)), through_port=True)
 
 
 def saved(path: Path) -> Workload:
@@ -66,7 +69,7 @@ def saved(path: Path) -> Workload:
         model = identifier_of(
             OnlineModel(model_of(model).settings)
         )  # the made-up samples have a scale of their own
-    return _subject(path.name, model)
+    return dataclasses.replace(_subject(path.name, model), through_port=True)
 
 
 def _signals(channels: int) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """`rtid export` as a user meets it."""
 
+import platform
 import re
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 
 import rtid as runtime
 from exporting import exported, need, trained
-from rtid_host.export import kernels
+from rtid_host.export import folder, kernels
 from rtid_host.export.targets import TARGETS
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror"]
@@ -106,7 +107,7 @@ def test_default_flags_match_and_fast_math_is_refused(rtid, mlp):
     """On AArch64, GCC fuses multiplications and additions unless it is told not to."""
     need("aarch64-linux-gnu-gcc", "qemu-aarch64")
     rtid("export", mlp, "--to", "out")
-    build = ["aarch64-linux-gnu-gcc", "-O2", "-static", "out/model.c", "out/example.c"]
+    build = ["aarch64-linux-gnu-gcc", "-O2", "-static", "out/model.c", "out/examples/example.c", "-Iout"]
     run(*build)
     assert "passed" in run("qemu-aarch64", "./a.out")
     assert "exact IEEE" in subprocess.run([*build, "-ffast-math"], capture_output=True, text=True).stderr
@@ -115,6 +116,32 @@ def test_default_flags_match_and_fast_math_is_refused(rtid, mlp):
     base.write_text(base.read_text().replace("fp-contract=off", "fp-contract=fast"))
     run(*build)
     assert "FAILED" in subprocess.run(["qemu-aarch64", "./a.out"], capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("-funsafe-math-optimizations", "without -funsafe-math-optimizations"),
+        ("-freciprocal-math", "without -funsafe-math-optimizations"),
+        ("-fsingle-precision-constant", "without_fsingle_precision_constant"),
+        ("-mfpmath=387", "x87"),
+    ],
+)
+def test_flags_that_change_the_arithmetic_are_refused_by_name(rtid, mlp, flag, cause):
+    need("gcc")
+    if flag == "-mfpmath=387" and platform.machine() != "x86_64":
+        pytest.skip("only an x86 has an x87")
+    rtid("export", mlp, "--to", "out")
+    done = subprocess.run(["gcc", flag, "-fsyntax-only", "out/model.c"], capture_output=True, text=True)
+    assert (done.returncode, cause in done.stderr) == (1, True)
+
+
+def test_no_main_lies_where_platformio_would_build_it(rtid, mlp):
+    """An earlier export's is removed."""
+    folder.write(Path("out"), {"example.c": b"int main(void) { return 0; }"})
+    rtid("export", mlp, "--to", "out")
+    with_main = [path for path in Path("out").rglob("*.c") if "int main(" in path.read_text()]
+    assert with_main == [Path("out/examples/example.c")]
 
 
 def test_two_models_share_a_cpp_program_built_by_cmake(rtid, mlp):
@@ -186,7 +213,9 @@ def test_a_model_that_does_not_fit_is_refused_with_what_would(rtid):
     promised = re.search(r"--learner adam \(([\d,]+) bytes", error)[1]
     trained("restoring-ekf", hidden=[15, 10], replays=0, learner="adam")[0].save("small.rtid")
     assert promised in rtid("export", "small.rtid", "--to", "out", "--ram", 14336)
-    assert rtid("export", "big.rtid", "--to", "out", "--frozen", "--json")["ram_bytes"] < 2048
+    frozen = ("export", "big.rtid", "--to", "out", "--frozen")
+    assert 2048 < rtid(*frozen, "--json")["ram_bytes"] < 2450  # with room for the rows behind a gap
+    assert "room for only" in rtid(*frozen, "--ram", 2048, said=True)
 
 
 def test_a_missing_tool_gives_its_install_command(rtid, mlp, monkeypatch):
@@ -229,5 +258,5 @@ def test_a_fast_rig_gets_a_self_test_that_it_learns_from(rtid):
     need("cc")
     runtime.Identifier("axis", rate=20000, bandwidth=5).save("fast.rtid")
     rtid("export", "fast.rtid", "--to", "out")
-    run("cc", "out/model.c", "out/example.c")
+    run("cc", "out/model.c", "out/examples/example.c", "-Iout")
     assert "passed" in run("./a.out")
