@@ -83,7 +83,8 @@ RTID_API const float *rtid_optimizer_measure(rtid_optimizer *optimizer, float er
     variance = rtid_max(variance, OPTIMIZER_LEAST_NOISE);
     float drift = config->drift / rtid_min(1.0f + (float)optimizer->updates * OPTIMIZER_DRIFT_DECAY,
                                            OPTIMIZER_MOST_DRIFT_DIVISOR);
-    drift += config->thaw / rtid_square(1.0f + (float)optimizer->updates * OPTIMIZER_THAW_DECAY);
+    if (optimizer->updates < RTID_THAW_UPDATES)
+        drift += config->thaw / rtid_square(1.0f + (float)optimizer->updates * OPTIMIZER_THAW_DECAY);
     return rtid_ekf_update(&optimizer->ekf, optimizer->gradient, error,
                            variance / rtid_max(noise->trust, OPTIMIZER_LEAST_TRUST), drift * variance);
 }

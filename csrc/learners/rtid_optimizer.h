@@ -13,6 +13,9 @@
 #include "rtid_ekf.h"
 #include "rtid_learner.h"
 
+/* The thaw ends here. Its tail would only add to the variance of settled weights. */
+#define RTID_THAW_UPDATES 8192
+
 enum { RTID_SGD, RTID_ADAM, RTID_EKF };
 
 typedef struct {

@@ -2,6 +2,8 @@
 
 import dataclasses
 import gc
+import threading
+import time
 import tracemalloc
 from itertools import pairwise
 
@@ -11,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rtid
 from rtid.identifier import model_of
+from rtid.online import OnlineModel
 from rtid.results import Caution, Parameter, Result, Stream
 from rtid.streams.source import Layout
 from rtid_host.commands.identify import identify
@@ -159,3 +162,29 @@ def test_the_time_to_go_allows_for_an_interval_that_levels_off(floor, words):
         half = (floor**2 + 0.101 / seconds) ** 0.5  # it reaches 5% at 0.101 / (0.05² − floor²) seconds
         status = status_of(observer, {"offset": Parameter(1, 1 - half, 1 + half, True)}, 5, seconds=seconds)
     assert words in status.answers[-1].reason
+
+
+def test_a_live_view_works_out_its_results_off_the_learning_thread(monkeypatch):
+    model, history, threads = model_of(rtid.Identifier("axis", rate=1000)), History(), []
+    result = OnlineModel.result
+    monkeypatch.setattr(
+        OnlineModel, "result", lambda self: threads.append(threading.current_thread()) or result(self)
+    )
+
+    def copier():
+        make = model.copier()
+        return lambda: ((twin := make()).result, twin, twin)
+
+    watched = Watched(
+        model, Progress(model.result, lambda: model, lambda: model, copier=copier), history.watch
+    )
+    watched.begin("rig", Layout(("q", "tau"), live=True), {"position": ("q",), "input": ("tau",)})
+    for block in np.split(swinging(1000)[1](np.arange(10_000)), 20):
+        watched.update_many(position=block[:, 1:2], input=block[:, 2:])
+        time.sleep(0.02)
+    assert threads
+    assert threading.current_thread() not in threads
+    watched.look(ended=True)
+    snapshot = history.snapshot()
+    assert (snapshot.status.result, len(snapshot.times) > 2) == (result(model), True)
+    assert (np.diff(snapshot.times) > 0).all()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rtid import limits
 from rtid._core.bare import Bare, Network
-from rtid._core.constants import MOST_KEPT
+from rtid._core.constants import MOST_KEPT, THAW_UPDATES
 from rtid.kernels import networks, state
 from rtid.kernels.config import Packed
 from rtid.models.learned.learner import Learner
@@ -22,7 +22,7 @@ AFFORDABLE_WEIGHTS = 600  # the filter's cost grows with their square
 # Few units must each find their place, so the filter leaves them free at first (rtid_optimizer.h).
 # With lags, that would follow the noise and spoil the free run.
 THAW, FEW_WEIGHTS = 10.0, 128
-THAWED = 32768  # updates; from here on the thaw is no more than the drift
+THAWING_PRIOR = 1.5  # the thaw keeps refilling it, so a wider one would let the units wander
 GROWTH = 1.5  # tanh units extrapolate poorly, so the scale follows the data closely
 
 # Zero-innovation updates initialise the Kalman filter's covariance after offline training.
@@ -71,7 +71,7 @@ class NetworkLearner(Learner):
         optimizer = networks.optimizer_config(str(settings.learner), settings.learning_rate)
         sizes = (self.features, *(settings.hidden or ()), self.targets)
         if self.is_static and not is_trained and networks.weight_count(sizes) <= FEW_WEIGHTS:
-            optimizer = dataclasses.replace(optimizer, thaw=THAW)
+            optimizer = dataclasses.replace(optimizer, thaw=THAW, prior=THAWING_PRIOR)
         return networks.network_config(sizes, optimizer, settings.seed, bypass=True)
 
     def function(self) -> WeightFunction:
@@ -85,7 +85,7 @@ class NetworkLearner(Learner):
         noise = ErrorVariance(solution.variance.astype(np.float32))
         return [
             *primed(self._kernel(self.config(is_trained=True)), solution, examples.features[rows], noise),
-            Updates(THAWED),
+            Updates(THAW_UPDATES),
         ]
 
     def _kernel(self, config: networks.NetworkConfig) -> Network:
