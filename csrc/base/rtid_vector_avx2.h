@@ -46,4 +46,31 @@ RTID_INLINE v8 v8_sums(const v8 *rows) {
     return v8_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
 }
 
+/* The rest is for rtid_wide.h, and has no scalar body. */
+
+/* The last step of v8_sums. */
+RTID_INLINE v8 v8_fold_neighbours(v8 a, v8 b) {
+    return v8_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
+}
+
+/* v8_sum, in every lane. */
+RTID_INLINE v8 v8_total(v8 a) {
+    a = v8_add(a, _mm256_permute2f128_ps(a, a, 0x01));
+    a = v8_add(a, _mm256_shuffle_ps(a, a, 0x4E));
+    return v8_add(a, _mm256_shuffle_ps(a, a, 0xB1));
+}
+
+RTID_INLINE float v8_lowest(v8 a) { return _mm_cvtss_f32(_mm256_castps256_ps128(a)); }
+
+/* Reads `count` floats, from 0 to 8, and leaves the other lanes at zero. */
+RTID_INLINE v8 v8_load_first(const float *from, ptrdiff_t count) {
+    static const int32_t masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0};
+    return _mm256_maskload_ps(from, _mm256_castps_si256(v8_load((const float *)(masks + 8 - count))));
+}
+
+/* Whether rtid_usable holds in every lane. */
+RTID_INLINE int v8_usable(v8 a) {
+    return !_mm256_movemask_ps(_mm256_cmp_ps(v8_abs(a), v8_all(RTID_HUGE), _CMP_NLT_UQ));
+}
+
 #endif

@@ -51,4 +51,49 @@ RTID_INLINE float32x4_t v4_sums(const v8 *rows) {
 
 RTID_INLINE v8 v8_sums(const v8 *rows) { return v8_join(v4_sums(rows), v4_sums(rows + 4)); }
 
+/* The rest is for rtid_wide.h, and has no scalar body. */
+
+/* The three steps of v8_sums. */
+RTID_INLINE v8 v8_fold_halves(v8 a, v8 b) {
+    return v8_join(vaddq_f32(a.low, a.high), vaddq_f32(b.low, b.high));
+}
+
+RTID_INLINE float32x4_t v4_fold_pairs(float32x4_t a, float32x4_t b) {
+    return vaddq_f32(vcombine_f32(vget_low_f32(a), vget_low_f32(b)),
+                     vcombine_f32(vget_high_f32(a), vget_high_f32(b)));
+}
+
+RTID_INLINE v8 v8_fold_pairs(v8 a, v8 b) {
+    return v8_join(v4_fold_pairs(a.low, b.low), v4_fold_pairs(a.high, b.high));
+}
+
+RTID_INLINE v8 v8_fold_neighbours(v8 a, v8 b) {
+    return v8_join(vpaddq_f32(a.low, b.low), vpaddq_f32(a.high, b.high));
+}
+
+/* v8_sum, in every lane. */
+RTID_INLINE v8 v8_total(v8 a) { return v8_all(v8_sum(a)); }
+
+RTID_INLINE float v8_lowest(v8 a) { return vgetq_lane_f32(a.low, 0); }
+
+/* Reads `count` floats, from 0 to 8, and leaves the other lanes at zero. */
+RTID_INLINE float32x4_t v4_load_first(const float *from, ptrdiff_t count) {
+    float32x4_t a = vdupq_n_f32(0.0f);
+    if (count >= 4) return vld1q_f32(from);
+    if (count > 0) a = vsetq_lane_f32(from[0], a, 0);
+    if (count > 1) a = vsetq_lane_f32(from[1], a, 1);
+    return count > 2 ? vsetq_lane_f32(from[2], a, 2) : a;
+}
+
+RTID_INLINE v8 v8_load_first(const float *from, ptrdiff_t count) {
+    return v8_join(v4_load_first(from, count),
+                   count > 4 ? v4_load_first(from + 4, count - 4) : vdupq_n_f32(0.0f));
+}
+
+/* Whether rtid_usable holds in every lane. */
+RTID_INLINE int v8_usable(v8 a) {
+    const float32x4_t huge = vdupq_n_f32(RTID_HUGE);
+    return vminvq_u32(vandq_u32(vcaltq_f32(a.low, huge), vcaltq_f32(a.high, huge))) != 0;
+}
+
 #endif

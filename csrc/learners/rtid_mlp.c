@@ -7,8 +7,13 @@
 /* Shrinks the first output weights beside a bypass, so that the model starts nearly linear. */
 #define MLP_BYPASSED_START 0.1f
 
+/* With vector registers, the usual networks take the shortcuts of rtid_wide.h. The loops here then stay in
+ * functions of their own, so that a shortcut does not pay for their stack frames. */
 #ifdef RTID_WIDE
-#include "rtid_narrow.h"
+#include "rtid_wide.h"
+#define MLP_GENERAL static RTID_APART
+#else
+#define MLP_GENERAL RTID_INLINE
 #endif
 
 #ifdef RTID_FIXED_SHAPE
@@ -214,16 +219,22 @@ RTID_INLINE void mlp_backward(rtid_mlp *net, mlp_head head, int learn) {
     }
 }
 
-RTID_API void rtid_mlp_forward(rtid_mlp *net, const float *input) { mlp_forward(net, input); }
+MLP_GENERAL void mlp_predict(rtid_mlp *net, const float *input) { mlp_forward(net, input); }
 
-RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *target, float step) {
+RTID_API void rtid_mlp_forward(rtid_mlp *net, const float *input) {
+#ifdef RTID_WIDE
+    if (wide_suits(&net->shape))
+        wide_forward(net, input);
+    else
+#endif
+        mlp_predict(net, input);
+}
+
+MLP_GENERAL float mlp_descend(rtid_mlp *net, const float *input, const float *target, float step) {
     const int32_t *sizes = MLP_SHAPE(net)->sizes;
     float squared = 0.0f;
     if (!rtid_all_usable(input, sizes[0]) || !rtid_all_usable(target, sizes[MLP_SHAPE(net)->layers - 1]))
         return RTID_BAD_SAMPLE;
-#ifdef RTID_WIDE
-    if (narrow_suits(&net->shape)) return narrow_descend(net, input, target, step);
-#endif
     if (LAYER_FIXED) rtid_mlp_forward(net, input); /* not inlined, to save flash */
     mlp_head head = LAYER_FIXED ? mlp_find_head(net) : mlp_forward(net, input);
     for (int o = 0; o < head.outputs; o++) {
@@ -237,13 +248,13 @@ RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *
     return squared;
 }
 
-RTID_API void rtid_mlp_correct(rtid_mlp *net, const float *steps) {
+MLP_GENERAL void mlp_correct(rtid_mlp *net, const float *steps) {
     mlp_head head = mlp_find_head(net);
     rtid_copy(net->output_delta, steps, head.outputs);
     mlp_backward(net, head, LAYER_LEARN);
 }
 
-RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed) {
+MLP_GENERAL void mlp_gradient(rtid_mlp *net, const float *blend, float *packed) {
     const int32_t *sizes = MLP_SHAPE(net)->sizes;
     const float *activity = net->activity, *delta = net->deltas;
     mlp_head head = mlp_find_head(net);
@@ -263,18 +274,54 @@ RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed
     v8_store(packed, v8_all(0.0f));
 }
 
-RTID_API void rtid_mlp_add(rtid_mlp *net, float scale, const float *packed) {
+MLP_GENERAL void mlp_add(rtid_mlp *net, const float *packed) {
     const int32_t *sizes = MLP_SHAPE(net)->sizes;
     float *row = net->weights;
     mlp_head head = mlp_find_head(net);
     for (int l = 1; l < MLP_SHAPE(net)->layers - 1; l++)
         for (int i = 0; i <= sizes[l - 1]; i++, row += RTID_PADDED(sizes[l]))
-            packed = layer_add_packed(row, scale, packed, sizes[l]);
+            packed = layer_add_packed(row, 1.0f, packed, sizes[l]);
     for (int o = 0; o < head.outputs; o++, row += head.stride) {
-        packed = layer_add_packed(row, scale, packed, head.inputs);
-        packed = layer_add_packed(row + head.bypass_at, scale, packed, head.bypassed);
-        row[head.bias_at] += scale * *packed++;
+        packed = layer_add_packed(row, 1.0f, packed, head.inputs);
+        packed = layer_add_packed(row + head.bypass_at, 1.0f, packed, head.bypassed);
+        row[head.bias_at] += *packed++;
     }
+}
+
+RTID_API float rtid_mlp_descend(rtid_mlp *net, const float *input, const float *target, float step) {
+#ifdef RTID_WIDE
+    if (wide_suits(&net->shape)) return wide_descend(net, input, target, step);
+#endif
+    return mlp_descend(net, input, target, step);
+}
+
+RTID_API void rtid_mlp_correct(rtid_mlp *net, const float *steps) {
+#ifdef RTID_WIDE
+    if (wide_suits(&net->shape))
+        wide_correct(net, steps);
+    else
+#endif
+        mlp_correct(net, steps);
+}
+
+RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed) {
+#ifdef RTID_WIDE
+    const narrow_learner *narrow = wide_suits(&net->shape) ? narrow_find_learner(&net->shape) : NULL;
+    if (narrow)
+        narrow->gradient(net, blend, packed);
+    else
+#endif
+        mlp_gradient(net, blend, packed);
+}
+
+RTID_API void rtid_mlp_add(rtid_mlp *net, const float *packed) {
+#ifdef RTID_WIDE
+    const narrow_learner *narrow = wide_suits(&net->shape) ? narrow_find_learner(&net->shape) : NULL;
+    if (narrow)
+        narrow->add(net, packed);
+    else
+#endif
+        mlp_add(net, packed);
 }
 
 RTID_API void rtid_mlp_visit_state(rtid_mlp *net, rtid_visitor *visitor) {

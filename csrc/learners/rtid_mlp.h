@@ -61,7 +61,8 @@ RTID_API void rtid_mlp_correct(rtid_mlp *net, const float *steps);
 /* After a forward pass: the packed gradient of the outputs, each weighted by `blend`. */
 RTID_API void rtid_mlp_gradient(rtid_mlp *net, const float *blend, float *packed);
 
-RTID_API void rtid_mlp_add(rtid_mlp *net, float scale, const float *packed);
+/* Adds a packed vector to the weights. */
+RTID_API void rtid_mlp_add(rtid_mlp *net, const float *packed);
 RTID_API void rtid_mlp_visit_state(rtid_mlp *net, rtid_visitor *visitor);
 
 #endif

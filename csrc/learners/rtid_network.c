@@ -60,7 +60,7 @@ static void network_kalman_step(rtid_network *network, const float *input, const
         network->errors[o] = 1.0f;
         rtid_mlp_gradient(mlp, network->errors, network->optimizer.gradient);
         float error = rtid_flush(target[o] - mlp->output[o], RTID_TINY);
-        rtid_mlp_add(mlp, 1.0f, rtid_optimizer_measure(&network->optimizer, error, &noises[o]));
+        rtid_mlp_add(mlp, rtid_optimizer_measure(&network->optimizer, error, &noises[o]));
     }
 }
 
@@ -80,7 +80,7 @@ static void network_descend(rtid_network *network, const float *target, const rt
         return;
     }
     rtid_mlp_gradient(mlp, network->errors, network->optimizer.gradient);
-    rtid_mlp_add(mlp, 1.0f, rtid_optimizer_descend(&network->optimizer));
+    rtid_mlp_add(mlp, rtid_optimizer_descend(&network->optimizer));
 }
 
 static void network_correct(void *learner, const float *input, const float *target,
@@ -93,7 +93,8 @@ static void network_correct(void *learner, const float *input, const float *targ
     rtid_optimizer_count(&network->optimizer);
 }
 
-static float network_update_by_gradient(rtid_network *network, const float *input, const float *target) {
+static RTID_APART float network_update_by_gradient(rtid_network *network, const float *input,
+                                                   const float *target) {
     rtid_mlp *mlp = &network->mlp;
     int outputs = network_outputs(network);
     float squared = 0.0f;

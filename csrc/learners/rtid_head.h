@@ -1,0 +1,113 @@
+/* The linear output layer and its bypass, on the terms of rtid_held.h:
+ *
+ *     output = V y + (c + B x)      delta = (V' steps) (1 - y^2)      [V B c] += steps [y' x' 1]
+ *
+ * An output stands in every lane of a vector, which saves spreading its error over them again. */
+#ifndef RTID_HEAD_H
+#define RTID_HEAD_H
+
+#include "rtid_held.h"
+#include "rtid_mlp.h"
+
+typedef struct {
+    float *rows;
+    const float *x; /* the network's inputs */
+    ptrdiff_t outputs, bypass_at, bias_at, stride;
+} head_layer;
+
+RTID_INLINE head_layer head_at(const rtid_mlp *net, float *rows, ptrdiff_t outputs, ptrdiff_t width,
+                               int bypass) {
+    const ptrdiff_t bias_at = 8 * (width + (bypass ? held_width(net->shape.sizes[0]) : 0));
+    const head_layer head = {rows, net->activity, outputs, 8 * width, bias_at, bias_at + 8};
+    return head;
+}
+
+/* A row times y, by lane. */
+RTID_INLINE v8 head_products(const float *row, const v8 *y, int width) {
+    v8 sum = v8_mul(v8_load(row), y[0]);
+    HELD_EACH(j, width) if (j) held_add_row(&sum, y[j], row + 8 * j, 1);
+    return sum;
+}
+
+RTID_INLINE v8 head_products_any(const float *row, const float *y, ptrdiff_t padded) {
+    v8 sum = v8_mul(v8_load(row), v8_load(y));
+    for (ptrdiff_t j = 8; j < padded; j += 8) held_add_row(&sum, v8_load(y + j), row + j, 1);
+    return sum;
+}
+
+RTID_INLINE v8 head_output(head_layer head, const float *row, v8 products) {
+    v8 rest = v8_all(row[head.bias_at]);
+    if (head.bias_at != head.bypass_at)
+        rest = v8_add(
+            rest, v8_total(head_products_any(row + head.bypass_at, head.x, head.bias_at - head.bypass_at)));
+    return v8_add(v8_total(products), rest);
+}
+
+RTID_INLINE v8 head_error(head_layer head, const float *row, v8 products, float target) {
+    const v8 error = v8_sub(v8_all(target), head_output(head, row, products));
+    return rtid_abs(v8_lowest(error)) < RTID_TINY ? v8_all(0.0f) : error;
+}
+
+RTID_INLINE int head_diverged(float squared) { return !(squared < RTID_HUGE * RTID_HUGE); }
+
+/* The bypass and the bias of one output. */
+RTID_INLINE void head_learn_rest(head_layer head, float *row, v8 step) {
+    for (ptrdiff_t i = head.bypass_at; i < head.bias_at; i += 8)
+        held_learn_row(row + i, v8_load(head.x + (i - head.bypass_at)), &step, 1);
+    row[head.bias_at] += v8_lowest(step);
+}
+
+/* The deltas of `width` units from `first` on. It takes steps[0] as `step`, which need not be in memory yet.
+ */
+RTID_INLINE void head_back(head_layer head, ptrdiff_t first, v8 step, const float *steps, const v8 *y,
+                           int width, int learn, v8 *delta) {
+    float *row = head.rows + first;
+    HELD_EACH(j, width) delta[j] = v8_mul(v8_load(row + 8 * j), step);
+    if (learn) held_learn_row(row, step, y, width);
+    if (learn && !first) head_learn_rest(head, row, step);
+    for (ptrdiff_t o = 1; o < head.outputs; o++) {
+        row += head.stride, step = v8_all(steps[o]);
+        held_add_row(delta, step, row, width);
+        HELD_HIDE(row);
+        if (learn) held_learn_row(row, step, y, width);
+        if (learn && !first) head_learn_rest(head, row, step);
+    }
+    HELD_EACH(j, width) delta[j] = held_through_tanh(delta[j], y[j]);
+}
+
+/* Learns the targets and gives the deltas of y. Returns the squared error, or RTID_DIVERGED before any
+ * change. */
+RTID_INLINE float head_descend(head_layer head, const float *target, float step, float *steps, const v8 *y,
+                               int width, v8 *delta) {
+    const float *row = head.rows;
+    const v8 first_error = head_error(head, row, head_products(row, y, width), target[0]);
+    float squared = rtid_square(v8_lowest(first_error));
+    for (ptrdiff_t o = 1; o < head.outputs; o++) {
+        row += head.stride;
+        const float error = v8_lowest(head_error(head, row, head_products(row, y, width), target[o]));
+        squared += error * error, steps[o] = step * error;
+    }
+    if (head_diverged(squared)) return RTID_DIVERGED;
+    head_back(head, 0, v8_mul(v8_all(step), first_error), steps, y, width, 1, delta);
+    return squared;
+}
+
+#define HEAD_BLOCK 4 /* vectors of units whose values and deltas fit in registers together */
+
+RTID_INLINE void head_back_any(head_layer head, const float *steps, const float *y, int learn,
+                               float *deltas) {
+    v8 units[HEAD_BLOCK], delta[HEAD_BLOCK];
+    ptrdiff_t j = 0;
+    for (; j + 8 * HEAD_BLOCK <= head.bypass_at; j += 8 * HEAD_BLOCK) {
+        held_load(units, y + j, HEAD_BLOCK);
+        head_back(head, j, v8_all(steps[0]), steps, units, HEAD_BLOCK, learn, delta);
+        held_store(deltas + j, delta, HEAD_BLOCK);
+    }
+    for (; j < head.bypass_at; j += 8) {
+        held_load(units, y + j, 1);
+        head_back(head, j, v8_all(steps[0]), steps, units, 1, learn, delta);
+        held_store(deltas + j, delta, 1);
+    }
+}
+
+#endif

@@ -1,0 +1,251 @@
+/* The loops of rtid_layer.h for processors with vector registers, which hold a layer's sums or its deltas
+ * while the weights stream past. The operations and their order are the same, and so are the bits.
+ *
+ * A `width` counts vectors, and a `stride` floats. The inline functions need a constant width; those named
+ * *_any take any, and pass their values through memory. */
+#ifndef RTID_HELD_H
+#define RTID_HELD_H
+
+#include "rtid_tanh.h"
+
+#define HELD_MOST 8        /* vectors: half of the registers */
+#define HELD_MOST_PAIRED 6 /* vectors whose even and odd sums fit in registers together */
+#define HELD_LONG_ROWS 4   /* swept together where the deltas do not fit in registers */
+
+#define HELD_WIDTHS(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8)
+#define HELD_EACH(j, count) RTID_UNROLL for (int j = 0; j < (count); j++)
+
+/* Hides a pointer's origin from the compiler, which then just steps it: around loops this short, working
+ * out its last value costs as much as the loop. */
+#if defined(__GNUC__)
+#define HELD_HIDE(pointer) __asm__("" : "+r"(pointer))
+#else
+#define HELD_HIDE(pointer) (void)(pointer)
+#endif
+
+RTID_INLINE ptrdiff_t held_width(ptrdiff_t count) { return (count + 7) >> 3; }
+
+RTID_INLINE void held_load(v8 *to, const float *from, int width) {
+    HELD_EACH(j, width) to[j] = v8_load(from + 8 * j);
+}
+RTID_INLINE void held_store(float *to, const v8 *from, int width) {
+    HELD_EACH(j, width) v8_store(to + 8 * j, from[j]);
+}
+
+/* sums += x * row */
+RTID_INLINE void held_add_row(v8 *sums, v8 x, const float *row, int width) {
+    HELD_EACH(j, width) sums[j] = v8_add_product(sums[j], x, v8_load(row + 8 * j));
+}
+
+/* row += x * delta */
+RTID_INLINE void held_learn_row(float *row, v8 x, const v8 *delta, int width) {
+    HELD_EACH(j, width) v8_store(row + 8 * j, v8_add_product(v8_load(row + 8 * j), x, delta[j]));
+}
+
+/* row += delta */
+RTID_INLINE void held_learn_biases(float *row, const v8 *delta, int width) {
+    HELD_EACH(j, width) v8_store(row + 8 * j, v8_add(v8_load(row + 8 * j), delta[j]));
+}
+
+RTID_INLINE v8 held_through_tanh(v8 back, v8 y) {
+    return v8_mul(back, v8_mul(v8_sub(v8_all(1.0f), y), v8_add(v8_all(1.0f), y)));
+}
+
+/* y = tanh(b + W' x). The odd rows are added to the biases, and the even ones summed apart. */
+RTID_INLINE void held_forward(const float *weights, ptrdiff_t stride, const float *x, ptrdiff_t inputs,
+                              int width, v8 *y) {
+    const float *row = weights + stride, *last = x + inputs - 1;
+    v8 even[HELD_MOST];
+    HELD_EACH(j, width) even[j] = v8_mul(v8_all(*x), v8_load(weights + 8 * j));
+    if (width > HELD_MOST_PAIRED)
+        for (ptrdiff_t i = 2; i < inputs; i += 2)
+            held_add_row(even, v8_all(x[i]), weights + i * stride, width);
+    held_load(y, weights + inputs * stride, width);
+    for (x++; x < last; x += 2, row += 2 * stride) {
+        HELD_HIDE(row);
+        HELD_HIDE(x);
+        held_add_row(y, v8_all(x[0]), row, width);
+        if (width <= HELD_MOST_PAIRED) held_add_row(even, v8_all(x[1]), row + stride, width);
+    }
+    if (x == last) held_add_row(y, v8_all(*x), row, width);
+    HELD_EACH(j, width) y[j] = v8_tanh(v8_add(y[j], even[j]));
+}
+
+/* W += x d',  b += d */
+RTID_INLINE void held_learn(float *row, ptrdiff_t stride, const float *x, ptrdiff_t inputs, const v8 *delta,
+                            int width) {
+    const float *end = x + inputs;
+    do {
+        held_learn_row(row, v8_all(*x), delta, width), row += stride;
+        HELD_HIDE(row);
+    } while (++x != end);
+    held_learn_biases(row, delta, width);
+}
+
+/* A backward pass in progress. It takes rows in the pairs that v8_sums folds first, and folds each pair only
+ * after the next: instructions that wait for a long sum would fill the processor's queue and stall it. */
+typedef struct {
+    float *rows; /* the next eight */
+    const float *x;
+    ptrdiff_t left; /* rows, from there on */
+    v8 low, high;   /* the pair that waits */
+} held_pass;
+
+/* Row i times delta by lane, before the row learns; zero past the last row. The first `sure` rows exist. */
+RTID_INLINE v8 held_sweep_row(const held_pass *pass, int i, int sure, const v8 *delta, int width, int learn) {
+    if (i >= sure && i >= pass->left) return v8_all(0.0f);
+    const float *row = pass->rows + i * 8 * width;
+    const v8 x = v8_all(pass->x[i]);
+    v8 back = v8_mul(v8_load(row), delta[0]);
+    float *again = pass->rows;
+    HELD_HIDE(again); /* loading a weight twice takes fewer instructions than keeping it */
+    HELD_EACH(j, width) {
+        if (j) held_add_row(&back, delta[j], row + 8 * j, 1);
+        if (learn) held_learn_row(again + 8 * (i * width + j), x, delta + j, 1);
+    }
+    return back;
+}
+
+RTID_INLINE void held_sweep_pair(held_pass *pass, int i, int sure, const v8 *delta, int width, int learn) {
+    pass->low = held_sweep_row(pass, i, sure, delta, width, learn);
+    pass->high = held_sweep_row(pass, i + 4, sure, delta, width, learn);
+}
+
+/* (W d) (1 - x^2) for eight rows, whose first pair has been swept. Unless they are the last, `sure` is
+ * above eight, and it sweeps the first pair of the next eight. */
+RTID_INLINE v8 held_sweep_eight(held_pass *pass, int sure, const v8 *delta, int width, int learn) {
+    v8 halves[2], pairs[2];
+    HELD_EACH(i, 4) {
+        const v8 low = pass->low, high = pass->high;
+        if (i < 3 || sure > 8) held_sweep_pair(pass, i < 3 ? i + 1 : 8, sure, delta, width, learn);
+        halves[i & 1] = v8_fold_halves(low, high);
+        if (i & 1) pairs[i / 2] = v8_fold_pairs(halves[0], halves[1]);
+    }
+    const v8 below = held_through_tanh(v8_fold_neighbours(pairs[0], pairs[1]), v8_load(pass->x));
+    const ptrdiff_t done = sure > 8 ? 8 : pass->left;
+    pass->rows += done * 8 * width, pass->x += done, pass->left -= done;
+    return below;
+}
+
+/* below = (W d) (1 - x^2) for inputs that are tanh units; then W += x d',  b += d. */
+RTID_INLINE void held_sweep(float *weights, const float *x, ptrdiff_t inputs, const v8 *delta, int width,
+                            float *below) {
+    held_pass pass = {weights, x, inputs, delta[0], delta[0]};
+    held_sweep_pair(&pass, 0, 1, delta, width, 1);
+    for (; pass.left > 8; below += 8) {
+        HELD_HIDE(pass.rows);
+        HELD_HIDE(pass.x);
+        HELD_HIDE(pass.left);
+        v8_store(below, held_sweep_eight(&pass, 8 + 1, delta, width, 1));
+    }
+    v8_store(below, held_sweep_eight(&pass, 1, delta, width, 1));
+    held_learn_biases(pass.rows, delta, width);
+}
+
+/* The next block of a wide layer. The last two are about equal, since a thin one is slow. */
+RTID_INLINE ptrdiff_t held_block(ptrdiff_t left) {
+    return left <= HELD_MOST ? left : left < 2 * HELD_MOST ? left >> 1 : HELD_MOST;
+}
+
+#define HELD_FORWARD_CASE(block)                                                                             \
+    case block: held_forward(weights, 8 * width, x, inputs, block, y), held_store(to, y, block); break;
+
+RTID_PRIVATE RTID_APART void held_forward_any(const float *weights, const float *x, ptrdiff_t inputs,
+                                              ptrdiff_t width, float *to) {
+    for (ptrdiff_t left = width, block; left; left -= block, weights += 8 * block, to += 8 * block) {
+        v8 y[HELD_MOST];
+        HELD_HIDE(inputs); /* or every case's addresses are worked out ahead */
+        HELD_HIDE(width);
+        switch (block = held_block(left)) { HELD_WIDTHS(HELD_FORWARD_CASE) }
+    }
+}
+
+#define HELD_LEARN_CASE(block)                                                                               \
+    case block: held_load(held, delta, block), held_learn(weights, 8 * width, x, inputs, held, block); break;
+
+RTID_PRIVATE RTID_APART void held_learn_any(float *weights, const float *x, ptrdiff_t inputs, ptrdiff_t width,
+                                            const float *delta) {
+    for (ptrdiff_t left = width, block; left; left -= block, weights += 8 * block, delta += 8 * block) {
+        v8 held[HELD_MOST];
+        switch (block = held_block(left)) { HELD_WIDTHS(HELD_LEARN_CASE) }
+    }
+}
+
+/* held_sweep_row for `count` rows, which share each load of the deltas. */
+RTID_INLINE void held_sweep_long_rows(float *row, ptrdiff_t stride, const float *x, int count,
+                                      const float *delta, int learn, v8 *back) {
+    v8 inputs[HELD_LONG_ROWS], sums[HELD_LONG_ROWS];
+    HELD_EACH(i, count) inputs[i] = v8_all(x[i]), sums[i] = v8_all(-0.0f);
+    for (const float *end = delta + stride; delta != end; delta += 8, row += 8) {
+        const v8 d = v8_load(delta);
+        HELD_HIDE(row);
+        HELD_EACH(i, count) held_add_row(sums + i, d, row + i * stride, 1);
+        HELD_HIDE(row);
+        HELD_EACH(i, count) if (learn) held_learn_row(row + i * stride, inputs[i], &d, 1);
+    }
+    HELD_EACH(i, count) back[i] = sums[i];
+}
+
+/* held_sweep for any width. As there, each eight rows are folded after the next. */
+RTID_INLINE void held_sweep_long(float *weights, const float *x, ptrdiff_t inputs, ptrdiff_t stride,
+                                 const float *delta, int learn, float *below) {
+    v8 backs[2 * 8];
+    for (ptrdiff_t first = 0; first < inputs + 8; first += 8) {
+        v8 *back = backs + (first & 8);
+        const ptrdiff_t count = inputs - first < 8 ? inputs - first : 8;
+        ptrdiff_t i = 0;
+        if (count < 8) HELD_EACH(j, 8) back[j] = v8_all(0.0f);
+        for (; i + HELD_LONG_ROWS <= count; i += HELD_LONG_ROWS, weights += HELD_LONG_ROWS * stride)
+            held_sweep_long_rows(weights, stride, x + first + i, HELD_LONG_ROWS, delta, learn, back + i);
+        for (; i < count; i++, weights += stride)
+            held_sweep_long_rows(weights, stride, x + first + i, 1, delta, learn, back + i);
+        if (first)
+            v8_store(below + first - 8,
+                     held_through_tanh(v8_sums(backs + (~first & 8)), v8_load(x + first - 8)));
+    }
+    for (ptrdiff_t j = 0; learn && j < stride; j += 8)
+        v8_store(weights + j, v8_add(v8_load(weights + j), v8_load(delta + j)));
+}
+
+#define HELD_SWEEP_CASE(width)                                                                               \
+    case width: held_load(held, delta, width), held_sweep(weights, x, inputs, held, width, below); break;
+
+RTID_PRIVATE RTID_APART void held_sweep_any(float *weights, const float *x, ptrdiff_t inputs, ptrdiff_t width,
+                                            const float *delta, float *below) {
+    v8 held[HELD_MOST];
+    switch (width) {
+        HELD_WIDTHS(HELD_SWEEP_CASE)
+    default: held_sweep_long(weights, x, inputs, 8 * width, delta, 1, below);
+    }
+}
+
+/* Packs x d' and then d, in rows of `units`. It writes up to seven floats past them. */
+RTID_INLINE float *held_pack(float *packed, const float *x, ptrdiff_t inputs, const v8 *delta, int width,
+                             ptrdiff_t units) {
+    const float *end = x + inputs;
+    do {
+        const v8 input = v8_all(*x);
+        HELD_EACH(j, width) v8_store(packed + 8 * j, v8_mul(input, delta[j]));
+        packed += units;
+        HELD_HIDE(packed);
+    } while (++x != end);
+    held_store(packed, delta, width);
+    return packed + units;
+}
+
+/* Adds `count` packed rows of `units` to padded ones, leaving the padding at zero. */
+RTID_INLINE const float *held_add_packed(float *row, const float *packed, ptrdiff_t count, int width,
+                                         ptrdiff_t units) {
+    const v8 real = v8_first((int)units - 8 * (width - 1));
+    do {
+        v8 change[HELD_MOST];
+        held_load(change, packed, width);
+        change[width - 1] = v8_mul(change[width - 1], real);
+        held_learn_biases(row, change, width);
+        row += 8 * width, packed += units;
+        HELD_HIDE(packed);
+    } while (--count);
+    return packed;
+}
+
+#endif

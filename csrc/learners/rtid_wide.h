@@ -1,0 +1,175 @@
+/* Networks of tanh layers and linear outputs, of any size, with vector registers. The wide_* functions that
+ * share a name with one of rtid_mlp.h give its bits. They hand small networks to rtid_narrow.h, and take the
+ * others a layer at a time through the loops of rtid_held.h. */
+#ifndef RTID_WIDE_H
+#define RTID_WIDE_H
+
+#include "rtid_narrow.h"
+
+RTID_INLINE int wide_suits(const rtid_mlp_shape *shape) {
+    return shape->layers > 2 && shape->hidden_unit == RTID_TANH && shape->output_unit == RTID_LINEAR &&
+           shape->slope == 1.0f;
+}
+
+/* Copies the inputs, flushed. With `check`, it returns whether all are usable. */
+RTID_INLINE int wide_take_input(rtid_mlp *net, const float *input, int check) {
+    float *x = net->activity;
+    ptrdiff_t left = net->shape.sizes[0];
+    for (; left > 8; left -= 8, input += 8, x += 8) {
+        if (check && !v8_usable(v8_load(input))) return 0;
+        v8_store(x, v8_flush(v8_load(input), RTID_TINY));
+    }
+    const v8 rest = v8_load_first(input, left);
+    v8_store(x, v8_flush(rest, RTID_TINY));
+    return !check || v8_usable(rest);
+}
+
+/* A hidden layer. */
+typedef struct {
+    const int32_t *sizes; /* its inputs, its units, and those of the next layer */
+    float *weights;
+    ptrdiff_t at; /* where its inputs are in net->activity, and their deltas in net->deltas */
+} wide_layer;
+
+RTID_INLINE ptrdiff_t wide_width(wide_layer layer) { return held_width(layer.sizes[1]); }
+
+RTID_INLINE wide_layer wide_above(wide_layer layer) {
+    const ptrdiff_t inputs = layer.sizes[0];
+    layer.weights += (inputs + 1) * 8 * wide_width(layer), layer.at += 8 * held_width(inputs), layer.sizes++;
+    return layer;
+}
+
+RTID_INLINE wide_layer wide_below(wide_layer layer) {
+    const ptrdiff_t inputs = *--layer.sizes;
+    layer.weights -= (inputs + 1) * 8 * wide_width(layer), layer.at -= 8 * held_width(inputs);
+    return layer;
+}
+
+RTID_INLINE head_layer wide_head(const rtid_mlp *net, wide_layer last) {
+    return head_at(net, wide_above(last).weights, last.sizes[2], wide_width(last), net->shape.bypass);
+}
+
+/* Returns the layer's outputs. */
+RTID_INLINE const float *wide_run(rtid_mlp *net, wide_layer layer) {
+    float *y = net->activity + wide_above(layer).at;
+    held_forward_any(layer.weights, net->activity + layer.at, layer.sizes[0], wide_width(layer), y);
+    return y;
+}
+
+/* The last hidden layer. With `run`, the layers below it are run on the way. */
+RTID_INLINE wide_layer wide_climb(rtid_mlp *net, int run) {
+    wide_layer layer = {net->shape.sizes, net->weights, 0};
+    for (int left = net->shape.layers - 3; left; left--) {
+        const wide_layer above = wide_above(layer);
+        if (run) wide_run(net, layer);
+        layer = above;
+    }
+    return layer;
+}
+
+/* Updates a layer, whose deltas are at `above` in net->deltas, and those below it. */
+RTID_INLINE void wide_learn(rtid_mlp *net, wide_layer layer, ptrdiff_t above) {
+    for (; layer.at; above = layer.at, layer = wide_below(layer))
+        held_sweep_any(layer.weights, net->activity + layer.at, layer.sizes[0], wide_width(layer),
+                       net->deltas + above, net->deltas + layer.at);
+    held_learn_any(layer.weights, net->activity, layer.sizes[0], wide_width(layer), net->deltas + above);
+}
+
+static RTID_APART void wide_correct_any(rtid_mlp *net, const float *steps) {
+    const wide_layer last = wide_climb(net, 0);
+    const ptrdiff_t above = wide_above(last).at;
+    head_back_any(wide_head(net, last), steps, net->activity + above, 1, net->deltas + above);
+    wide_learn(net, last, above);
+}
+
+/* Descent from the last hidden layer, which stays in registers from its sums to its update. */
+RTID_INLINE float wide_turn(rtid_mlp *net, float *weights, ptrdiff_t at, const float *target, float step,
+                            int width) {
+    const int32_t *sizes = net->shape.sizes + net->shape.layers - 3;
+    const ptrdiff_t inputs = sizes[0];
+    const float *x = net->activity + at;
+    v8 y[HELD_MOST], delta[HELD_MOST];
+    held_forward(weights, 8 * width, x, inputs, width, y);
+    const head_layer head =
+        head_at(net, weights + (inputs + 1) * 8 * width, sizes[2], width, net->shape.bypass);
+    const float squared = head_descend(head, target, step, net->output_delta, y, width, delta);
+    if (squared < 0.0f) return squared;
+    if (at)
+        held_sweep(weights, x, inputs, delta, width, net->deltas + at);
+    else
+        held_learn(weights, 8 * width, x, inputs, delta, width);
+    return squared;
+}
+
+#define WIDE_DEFINE_TURN(width)                                                                              \
+    static float wide_turn_##width(rtid_mlp *net, float *weights, ptrdiff_t at, const float *target,         \
+                                   float step) {                                                             \
+        return wide_turn(net, weights, at, target, step, width);                                             \
+    }
+#define WIDE_NAME_TURN(width) wide_turn_##width,
+
+HELD_WIDTHS(WIDE_DEFINE_TURN)
+
+static float (*const wide_turns[])(rtid_mlp *, float *, ptrdiff_t, const float *,
+                                   float) = {HELD_WIDTHS(WIDE_NAME_TURN)};
+
+static RTID_APART float wide_descend_deep(rtid_mlp *net, const float *target, float step) {
+    const wide_layer last = wide_climb(net, 1);
+    const float squared = wide_turns[wide_width(last) - 1](net, last.weights, last.at, target, step);
+    if (squared >= 0.0f) wide_learn(net, wide_below(last), last.at);
+    return squared;
+}
+
+/* For a last hidden layer that does not fit in registers. */
+static RTID_APART float wide_descend_long(rtid_mlp *net, const float *target, float step) {
+    const wide_layer last = wide_climb(net, 1);
+    const float *y = wide_run(net, last);
+    const head_layer head = wide_head(net, last);
+    float squared = 0.0f;
+    for (ptrdiff_t o = 0; o < head.outputs; o++) {
+        const float *row = head.rows + o * head.stride;
+        const float error =
+            v8_lowest(head_error(head, row, head_products_any(row, y, head.bypass_at), target[o]));
+        squared += error * error, net->output_delta[o] = step * error;
+    }
+    if (head_diverged(squared)) return RTID_DIVERGED;
+    wide_correct_any(net, net->output_delta);
+    return squared;
+}
+
+RTID_INLINE float wide_descend(rtid_mlp *net, const float *input, const float *target, float step) {
+    const int32_t *last = net->shape.sizes + net->shape.layers - 2;
+    const narrow_descent narrow = narrow_find_descent(&net->shape);
+    ptrdiff_t o = last[1];
+    do {
+        if (!rtid_usable(target[o - 1])) return RTID_BAD_SAMPLE;
+    } while (--o);
+    if (!wide_take_input(net, input, 1)) return RTID_BAD_SAMPLE;
+    if (narrow) return narrow(net, target, step);
+    if (last[0] > 8 * HELD_MOST) return wide_descend_long(net, target, step);
+    if (net->shape.layers > 3) return wide_descend_deep(net, target, step);
+    return wide_turns[held_width(last[0]) - 1](net, net->weights, 0, target, step);
+}
+
+static RTID_APART void wide_forward_any(rtid_mlp *net) {
+    const wide_layer last = wide_climb(net, 1);
+    const float *y = wide_run(net, last);
+    const head_layer head = wide_head(net, last);
+    for (ptrdiff_t o = 0; o < head.outputs; o++) {
+        const float *row = head.rows + o * head.stride;
+        net->output[o] = v8_lowest(head_output(head, row, head_products_any(row, y, head.bypass_at)));
+    }
+}
+
+RTID_INLINE void wide_forward(rtid_mlp *net, const float *input) {
+    const narrow_learner *narrow = narrow_find_learner(&net->shape);
+    wide_take_input(net, input, 0);
+    (narrow ? narrow->forward : wide_forward_any)(net);
+}
+
+RTID_INLINE void wide_correct(rtid_mlp *net, const float *steps) {
+    const narrow_learner *narrow = narrow_find_learner(&net->shape);
+    (narrow ? narrow->correct : wide_correct_any)(net, steps);
+}
+
+#endif
