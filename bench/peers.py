@@ -1,17 +1,12 @@
 """Other ways to learn one sample at a time, each behind rtid's own two methods."""
 
 import ctypes
-import subprocess
-import tempfile
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 
 import numba
 import numpy as np
+from compiled_peers import STEP, library, pointer
 from sklearn.neural_network import MLPRegressor
-
-STEP = 0.01
 
 
 def problem(sizes, samples):
@@ -26,32 +21,23 @@ def require_learned(learner, X, Y):
     assert error < 0.6 * Y.std(), f"{type(learner).__name__} did not learn"
 
 
-@cache
 def _fann():
-    library = Path(tempfile.mkdtemp()) / "peer.so"
-    source = Path(__file__).with_name("fann_peer.c")
-    if subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-lfloatfann", "-o", library]).returncode:
-        raise RuntimeError("FANN is missing. Try: apt-get install libfann-dev")
-    loaded = ctypes.CDLL(str(library))
+    loaded = library("fann_peer.c", "-O2", links=("-lfloatfann",), package="libfann-dev")
     loaded.peer_create.restype = ctypes.c_void_p
     return loaded
-
-
-def _pointer(array):
-    return ctypes.c_void_p(array.ctypes.data)
 
 
 class Fann:
     def __init__(self, sizes):
         self.outputs, layers = sizes[-1], np.array(sizes, np.uint32)
-        self.net = ctypes.c_void_p(_fann().peer_create(len(sizes), _pointer(layers), ctypes.c_float(STEP)))
+        self.net = ctypes.c_void_p(_fann().peer_create(len(sizes), pointer(layers), ctypes.c_float(STEP)))
 
     def update_many(self, X, Y):
-        _fann().peer_train(self.net, _pointer(X), _pointer(Y), len(X))
+        _fann().peer_train(self.net, pointer(X), pointer(Y), len(X))
 
     def predict(self, X):
         predictions = np.empty((len(X), self.outputs), np.float32)
-        _fann().peer_predict(self.net, _pointer(X), _pointer(predictions), len(X))
+        _fann().peer_predict(self.net, pointer(X), pointer(predictions), len(X))
         return predictions
 
 

@@ -1,10 +1,13 @@
 """The update of each kernel beside its peers. Every contender must also learn."""
 
+import os
+import random
 from functools import partial
 
 import numpy as np
 import padasip
 import pytest
+from compiled_peers import OpenBlasFilter, RtidFilter, aligned, eigen_builds, gcc_vectors, native_has
 from peers import ByHand, Fann, Numba, ScikitLearn, problem, require_learned
 
 import rtid
@@ -20,6 +23,10 @@ def in_blocks(race, learners, X, Y):
     return best
 
 
+def require_same_change(theirs, ours):
+    np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-4 * np.abs(ours).max())
+
+
 def one_by_one(update, X, Y):
     # A rig's loop has its latest sample in the cache; thousands of array objects would not be.
     rows = list(zip(X[:100], Y[:100], strict=True)) * (len(X) // 100)
@@ -31,16 +38,25 @@ def one_by_one(update, X, Y):
     return run, len(rows)
 
 
+def shape_name(value):
+    return "-".join(map(str, value)) if isinstance(value, list) else ""
+
+
+def random_shapes(count, seed):
+    draw = random.Random(seed).randint
+    return [[draw(1, 32), *(draw(3, 128) for _ in range(draw(1, 3))), draw(1, 8)] for _ in range(count)]
+
+
 @pytest.mark.parametrize(
     ("sizes", "fann", "numba"),
     [
         (SMALL, 7, 2.5),
         ([3, 13, 11, 1], 7, 2.5),
-        pytest.param([2, 17, 9, 1], 7, 2.5, marks=pytest.mark.xfail(reason="17 units take a third vector")),
+        ([2, 17, 9, 1], 7, 2.5),
         ([8, 30, 30, 1], 7, 1.5),
         (LARGE, 14, 1.5),
     ],
-    ids=lambda value: "-".join(map(str, value)) if isinstance(value, list) else "",
+    ids=shape_name,
 )
 def test_sgd(race, sizes, fann, numba):
     with dispatch.using("scalar"):
@@ -51,6 +67,38 @@ def test_sgd(race, sizes, fann, numba):
     assert best["FANN"] / best["rtid"] >= fann
     assert best["Numba"] / best["rtid"] >= numba
     assert best["FANN"] / best["scalar"] >= 1.5
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [SMALL, [3, 13, 11, 1], [2, 17, 9, 1], [8, 30, 30, 1], [6, 48, 32, 2], LARGE]
+    + random_shapes(12, int(os.environ.get("RTID_SHAPES_SEED", 0))),
+    ids=shape_name,
+)
+def test_sgd_beside_fixed_shapes(race, sizes):
+    if not native_has("AVX2"):
+        pytest.skip("the peer on GCC's vectors uses AVX2's shuffles")
+    net, (X, Y) = rtid.MLP(sizes), problem(sizes, 2000)
+    first, eigens = net.weights, eigen_builds(sizes, net.weights)
+    learners = {"rtid": net, "GCC vectors": gcc_vectors(sizes, first), **eigens}
+    for learner in learners.values():
+        learner.update_many(X[:200], Y[:200])
+        require_same_change(learner.weights - first, net.weights - first)
+    best = race({name: (partial(each.update_many, X, Y), len(X)) for name, each in learners.items()}, 40)
+    require_learned(net, X, Y)
+    assert min(best[name] for name in eigens) / best["rtid"] >= 0.5
+    assert best["GCC vectors"] / best["rtid"] >= 0.5
+
+
+@pytest.mark.parametrize("weights", [87, 216, 500])
+def test_kalman_sweep(race, weights):
+    filters = {"rtid": RtidFilter(weights), "OpenBLAS": OpenBlasFilter(weights)}
+    X, Y = problem([weights, 1], 300)
+    rows = aligned(len(X) * filters["rtid"].stride).reshape(len(X), -1)
+    rows[:, :weights] = X
+    best = race({name: (partial(each.update_many, rows, Y), len(X)) for name, each in filters.items()})
+    require_same_change(filters["OpenBLAS"].weights, filters["rtid"].weights)
+    assert best["OpenBLAS"] / best["rtid"] >= 1.5
 
 
 def test_sgd_from_python(race):

@@ -19,7 +19,7 @@ static float *floats(int count) { return calloc((size_t)count, sizeof(float)); }
 
 /* Every few samples, one value is such as the guards look for. */
 static void draw(float *values, int count, int sample, uint32_t *random) {
-    static const float odd[] = {1e-20f, -0.0f, NAN, 2e15f, -INFINITY, 40.0f};
+    static const float odd[] = {1e-20f, -0.0f, NAN, 2e15f, -INFINITY, 12.0f};
     for (int i = 0; i < count; i++) values[i] = sample == 1 ? 0.0f : rtid_random_signed(random);
     if (sample % 4 == 2) values[rtid_random(random) % (uint32_t)count] = odd[sample / 4];
 }
