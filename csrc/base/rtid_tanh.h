@@ -22,6 +22,17 @@ RTID_INLINE v8 v8_tanh(v8 x) {
     return v8_div(v8_mul(clamped, p), q);
 }
 
+#ifdef RTID_PAIRED
+V16_INLINE v16 v16_tanh(v16 x) {
+    v16 size = v16_min(v16_max(v16_abs(x), v16_all(TANH_FLOOR)), v16_all(RTID_TANH_LIMIT));
+    v16 clamped = v16_min(v16_max(x, v16_all(-RTID_TANH_LIMIT)), v16_all(RTID_TANH_LIMIT));
+    v16 s = size * size, s2 = s * s;
+    v16 p = (1.0f + s * RTID_TANH_P1) + s2 * (RTID_TANH_P2 + s * RTID_TANH_P3);
+    v16 q = (1.0f + s * RTID_TANH_Q1) + s2 * ((RTID_TANH_Q2 + s * RTID_TANH_Q3) + s2 * RTID_TANH_Q4);
+    return clamped * p / q;
+}
+#endif
+
 RTID_PRIVATE float rtid_tanh(float x) {
     float lanes[RTID_LANES];
     v8_store(lanes, v8_tanh(v8_all(x)));

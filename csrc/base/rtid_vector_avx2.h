@@ -1,4 +1,4 @@
-/* The AVX2 body of rtid_vector.h. */
+/* The AVX2 body of rtid_vector.h, and the wider registers that some of its processors have. */
 #ifndef RTID_VECTOR_AVX2_H
 #define RTID_VECTOR_AVX2_H
 
@@ -72,5 +72,55 @@ RTID_INLINE v8 v8_load_first(const float *from, ptrdiff_t count) {
 RTID_INLINE int v8_usable(v8 a) {
     return !_mm256_movemask_ps(_mm256_cmp_ps(v8_abs(a), v8_all(RTID_HUGE), _CMP_NLT_UQ));
 }
+
+/* Two v8 in one register of AVX-512. Only functions marked V16_TARGET may use them, and only where
+ * v16_present(). Define RTID_NO_AVX512 to leave them out. */
+#if !defined(RTID_NO_AVX512) && !defined(_WIN32) && (__GNUC__ >= 9 || __clang_major__ >= 9)
+#define RTID_PAIRED
+#define V16_TARGET __attribute__((target("avx512f,avx512vl,avx512dq")))
+#define V16_INLINE RTID_INLINE V16_TARGET
+
+typedef float v16 __attribute__((vector_size(64))); /* with the operators + - * / of the compiler's vectors */
+
+/* VBMI2 marks the processors that do not lower their clock for AVX-512: Ice Lake, Zen 4 and later. */
+RTID_INLINE int v16_present(void) { return __builtin_cpu_supports("avx512vbmi2"); }
+
+/* Keeps a loaded value in a register, since loads this wide are scarce. */
+#define V16_KEEP(a) __asm__("" : "+v"(a))
+
+V16_INLINE v16 v16_load(const float *from) { return _mm512_loadu_ps(from); }
+V16_INLINE void v16_store(float *to, v16 a) { _mm512_storeu_ps(to, a); }
+V16_INLINE v16 v16_all(float value) { return _mm512_set1_ps(value); }
+V16_INLINE v16 v16_min(v16 a, v16 b) { return _mm512_min_ps(a, b); }
+V16_INLINE v16 v16_max(v16 a, v16 b) { return _mm512_max_ps(a, b); }
+V16_INLINE v16 v16_abs(v16 a) { return _mm512_abs_ps(a); }
+V16_INLINE v8 v16_low(v16 a) { return _mm512_castps512_ps256(a); }
+V16_INLINE v8 v16_high(v16 a) { return _mm512_extractf32x8_ps(a, 1); }
+V16_INLINE v16 v16_load_twice(const float *from) { return _mm512_broadcast_f32x8(v8_load(from)); }
+
+/* One half of a, and then one of b. */
+V16_INLINE v16 v16_low_low(v16 a, v16 b) { return _mm512_shuffle_f32x4(a, b, 0x44); }
+V16_INLINE v16 v16_low_high(v16 a, v16 b) { return _mm512_mask_blend_ps(0xFF00, a, b); }
+V16_INLINE v16 v16_high_low(v16 a, v16 b) { return _mm512_shuffle_f32x4(a, b, 0x4E); }
+V16_INLINE v16 v16_high_high(v16 a, v16 b) { return _mm512_shuffle_f32x4(a, b, 0xEE); }
+
+/* v8_sum of each of sixteen rows of eight. Past the first `count`, the sums are zero. */
+V16_INLINE v16 v16_sums(const float *rows, ptrdiff_t count) {
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 2, 6, 10, 14, 16, 20, 24, 28, 18, 22, 26, 30);
+    v16 fours[4], twos[2];
+    RTID_UNROLL
+    for (int i = 0; i < 4; i++) {
+        const v16 a = v16_load(rows + 32 * i), b = v16_load(rows + 32 * i + 16);
+        fours[i] = _mm512_shuffle_f32x4(a, b, 0x88) + _mm512_shuffle_f32x4(a, b, 0xDD);
+    }
+    RTID_UNROLL
+    for (int i = 0; i < 2; i++)
+        twos[i] = _mm512_shuffle_ps(fours[2 * i], fours[2 * i + 1], 0x44) +
+                  _mm512_shuffle_ps(fours[2 * i], fours[2 * i + 1], 0xEE);
+    return _mm512_maskz_add_ps(
+        (__mmask16)(count < 16 ? (1 << count) - 1 : -1), _mm512_permutex2var_ps(twos[0], order, twos[1]),
+        _mm512_permutex2var_ps(twos[0], _mm512_add_epi32(order, _mm512_set1_epi32(1)), twos[1]));
+}
+#endif
 
 #endif

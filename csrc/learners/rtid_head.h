@@ -45,7 +45,9 @@ RTID_INLINE v8 head_output(head_layer head, const float *row, v8 products) {
 
 RTID_INLINE v8 head_error(head_layer head, const float *row, v8 products, float target) {
     const v8 error = v8_sub(v8_all(target), head_output(head, row, products));
-    return rtid_abs(v8_lowest(error)) < RTID_TINY ? v8_all(0.0f) : error;
+    if (!(rtid_abs(v8_lowest(error)) < RTID_TINY)) return error;
+    HELD_KEEP_BRANCH(); /* a select would make every update wait for the comparison */
+    return v8_all(0.0f);
 }
 
 RTID_INLINE int head_diverged(float squared) { return !(squared < RTID_HUGE * RTID_HUGE); }
@@ -109,5 +111,42 @@ RTID_INLINE void head_back_any(head_layer head, const float *steps, const float 
         held_store(deltas + j, delta, 1);
     }
 }
+
+#ifdef RTID_PAIRED
+V16_INLINE float head_paired_error(head_layer head, const float *row, const v16 *y, int width, float target) {
+    return v8_lowest(head_error(head, row, paired_products(row, y, width), target));
+}
+
+V16_INLINE void head_paired_back(head_layer head, float *row, float step, const v16 *y, int width,
+                                 v16 *delta) {
+    v16 weights[PAIRED_MOST / 2];
+    paired_load(weights, row, width);
+    PAIRED_EACH(k, (width + 1) / 2) {
+        V16_KEEP(weights[k]);
+        delta[k] += weights[k] * step, weights[k] += y[k] * step;
+    }
+    paired_store(row, weights, width);
+    head_learn_rest(head, row, v8_all(step));
+}
+
+/* head_descend */
+V16_INLINE float head_paired_descend(head_layer head, const float *target, float step, float *steps,
+                                     const v16 *y, int width, v16 *delta) {
+    float *row = head.rows;
+    const float first_error = head_paired_error(head, row, y, width, target[0]);
+    float squared = first_error * first_error;
+    for (ptrdiff_t o = 1; o < head.outputs; o++) {
+        const float error = head_paired_error(head, row += head.stride, y, width, target[o]);
+        squared += error * error, steps[o] = step * error;
+    }
+    if (head_diverged(squared)) return RTID_DIVERGED;
+    PAIRED_EACH(k, (width + 1) / 2) delta[k] = v16_all(-0.0f);
+    head_paired_back(head, row = head.rows, step * first_error, y, width, delta);
+    for (ptrdiff_t o = 1; o < head.outputs; o++)
+        head_paired_back(head, row += head.stride, steps[o], y, width, delta);
+    PAIRED_EACH(k, (width + 1) / 2) delta[k] = paired_through_tanh(delta[k], y[k]);
+    return squared;
+}
+#endif
 
 #endif

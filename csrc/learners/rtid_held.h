@@ -19,8 +19,10 @@
  * out its last value costs as much as the loop. */
 #if defined(__GNUC__)
 #define HELD_HIDE(pointer) __asm__("" : "+r"(pointer))
+#define HELD_KEEP_BRANCH() __asm__ __volatile__("")
 #else
 #define HELD_HIDE(pointer) (void)(pointer)
+#define HELD_KEEP_BRANCH() (void)0
 #endif
 
 RTID_INLINE ptrdiff_t held_width(ptrdiff_t count) { return (count + 7) >> 3; }
@@ -219,33 +221,131 @@ RTID_PRIVATE RTID_APART void held_sweep_any(float *weights, const float *x, ptrd
     }
 }
 
-/* Packs x d' and then d, in rows of `units`. It writes up to seven floats past them. */
-RTID_INLINE float *held_pack(float *packed, const float *x, ptrdiff_t inputs, const v8 *delta, int width,
-                             ptrdiff_t units) {
-    const float *end = x + inputs;
-    do {
-        const v8 input = v8_all(*x);
-        HELD_EACH(j, width) v8_store(packed + 8 * j, v8_mul(input, delta[j]));
-        packed += units;
-        HELD_HIDE(packed);
-    } while (++x != end);
-    held_store(packed, delta, width);
-    return packed + units;
+#ifdef RTID_PAIRED
+/* With AVX-512, an even row and the odd one after it form a pair: `width` vectors of sixteen, whatever the
+ * width. Its halves are the two sums of the forward pass, so the order of every sum is still the same. */
+#define PAIRED_MOST 16 /* half of the registers */
+#define PAIRED_WIDTHS(X) HELD_WIDTHS(X) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16)
+#define PAIRED_EACH(k, count) _Pragma("GCC unroll 16") for (int k = 0; k < (count); k++)
+#define PAIRED_FEWEST_ALIGNED 9 /* rows; with fewer, moving to the start of a cache line does not pay */
+
+/* One row, in (width + 1) / 2 vectors. An odd last eight floats fill both halves of theirs. */
+V16_INLINE void paired_load(v16 *to, const float *from, int width) {
+    PAIRED_EACH(k, width / 2) to[k] = v16_load(from + 16 * k);
+    if (width & 1) to[width / 2] = v16_load_twice(from + 8 * (width - 1));
 }
 
-/* Adds `count` packed rows of `units` to padded ones, leaving the padding at zero. */
-RTID_INLINE const float *held_add_packed(float *row, const float *packed, ptrdiff_t count, int width,
-                                         ptrdiff_t units) {
-    const v8 real = v8_first((int)units - 8 * (width - 1));
-    do {
-        v8 change[HELD_MOST];
-        held_load(change, packed, width);
-        change[width - 1] = v8_mul(change[width - 1], real);
-        held_learn_biases(row, change, width);
-        row += 8 * width, packed += units;
-        HELD_HIDE(packed);
-    } while (--count);
-    return packed;
+V16_INLINE void paired_store(float *to, const v16 *from, int width) {
+    PAIRED_EACH(k, width / 2) v16_store(to + 16 * k, from[k]);
+    if (width & 1) v8_store(to + 8 * (width - 1), v16_low(from[width / 2]));
 }
+
+/* One row times y, by lane. */
+V16_INLINE v8 paired_products(const float *row, const v16 *y, int width) {
+    v8 sum = v8_all(-0.0f);
+    PAIRED_EACH(k, width / 2) {
+        const v16 products = v16_load(row + 16 * k) * y[k];
+        sum = v8_add(v8_add(sum, v16_low(products)), v16_high(products));
+    }
+    if (width & 1) held_add_row(&sum, v16_low(y[width / 2]), row + 8 * (width - 1), 1);
+    return sum;
+}
+
+/* row += x * delta */
+V16_INLINE void paired_learn_row(float *row, float x, const v16 *delta, int width) {
+    v16 weights[PAIRED_MOST / 2];
+    paired_load(weights, row, width);
+    PAIRED_EACH(k, (width + 1) / 2) weights[k] += x * delta[k];
+    paired_store(row, weights, width);
+}
+
+/* Vector k of a pair: `even` where it lies in the even row, and `odd` elsewhere. */
+V16_INLINE v16 paired_either(v16 even, v16 odd, int k, int width) {
+    return 2 * k + 1 < width ? even : 2 * k < width ? v16_low_high(even, odd) : odd;
+}
+
+V16_INLINE v16 paired_through_tanh(v16 back, v16 y) { return back * ((1.0f - y) * (1.0f + y)); }
+
+/* held_forward */
+V16_INLINE void paired_forward(const float *rows, const float *x, ptrdiff_t inputs, int width, v16 *y) {
+    const float *with_biases = rows + (inputs - 1) * 8 * width, *last = x + inputs - 1;
+    const int half = width / 2;
+    v16 sums[PAIRED_MOST];
+    PAIRED_EACH(k, width) sums[k] = paired_either(v16_all(-0.0f), v16_load(with_biases + 16 * k), k, width);
+    for (; x < last; x += 2, rows += 16 * width) {
+        HELD_HIDE(rows);
+        HELD_HIDE(x);
+        const v16 even = v16_all(x[0]), odd = v16_all(x[1]);
+        PAIRED_EACH(k, width) sums[k] += paired_either(even, odd, k, width) * v16_load(rows + 16 * k);
+    }
+    if (x == last) {
+        PAIRED_EACH(k, width - half) {
+            sums[k] = paired_either(sums[k] + *x * v16_load(rows + 16 * k), sums[k], k, width);
+        }
+    }
+    PAIRED_EACH(k, half) {
+        const v16 *odd = sums + half + k;
+        y[k] = v16_tanh(sums[k] + (width & 1 ? v16_high_low(odd[0], odd[1]) : odd[0]));
+    }
+    const v16 middle = sums[half], end = sums[width - 1];
+    if (width & 1) y[half] = v16_tanh(v16_low_low(middle, middle) + v16_high_high(end, end));
+}
+
+/* Updates vector k of a pair, and returns its product with delta as it was. */
+V16_INLINE v16 paired_visit(float *rows, v16 even, v16 odd, const v16 *delta, int k, int width) {
+    v16 weights = v16_load(rows + 16 * k);
+    V16_KEEP(weights);
+    v16_store(rows + 16 * k, weights + paired_either(even, odd, k, width) * delta[k]);
+    return weights * delta[k];
+}
+
+/* held_sweep_row for a pair, with a row in each half of the result. */
+V16_INLINE v16 paired_sweep_pair(float *rows, v16 even, v16 odd, const v16 *delta, int width) {
+    const int half = width / 2;
+    v16 back = v16_all(-0.0f), middle = back;
+    if (width & 1) middle = paired_visit(rows, even, odd, delta, half, width);
+    v16 before = middle;
+    PAIRED_EACH(k, half) {
+        const v16 a = paired_visit(rows, even, odd, delta, k, width);
+        const v16 b = paired_visit(rows, even, odd, delta, width - half + k, width);
+        back += width & 1 ? v16_low_high(a, before) : v16_low_low(a, b);
+        back += width & 1 ? v16_high_low(a, b) : v16_high_high(a, b);
+        before = b;
+    }
+    return width & 1 ? back + v16_low_high(middle, before) : back;
+}
+
+/* W += x d',  b += d, where `delta` holds one row and has room for two. With `pass_back`, it writes each row
+ * times delta by lane to `backs`, and up to one row more. */
+V16_INLINE void paired_sweep(float *rows, const float *x, ptrdiff_t inputs, v16 *delta, int width,
+                             int pass_back, float *backs) {
+    static const float bias_input = 1.0f;
+    const float *last = x + inputs - 1;
+    const int half = width / 2;
+    if (width & 1 && width > 1 && (uintptr_t)rows % sizeof(v16) && inputs >= PAIRED_FEWEST_ALIGNED) {
+        if (pass_back) v8_store(backs, paired_products(rows, delta, width)), backs += 8;
+        paired_learn_row(rows, *x++, delta, width), rows += 8 * width, inputs--;
+    }
+    PAIRED_EACH(k, half)
+    delta[width - half + k] = width & 1 ? v16_high_low(delta[k], delta[k + 1]) : delta[k];
+    if (width & 1) delta[half] = v16_low_low(delta[half], delta[0]);
+    do {
+        HELD_HIDE(rows);
+        HELD_HIDE(x);
+        const v16 even = v16_all(*x), odd = v16_all(*(x < last ? x + 1 : &bias_input));
+        const v16 back = paired_sweep_pair(rows, even, odd, delta, width);
+        if (pass_back) v16_store(backs, back), backs += 16;
+        rows += 16 * width;
+    } while ((x += 2) <= last);
+    if (!(inputs & 1)) paired_learn_row(rows, bias_input, delta, width);
+}
+
+/* below = (W d) (1 - x^2), from the `backs` of paired_sweep. */
+V16_INLINE void paired_fold(const float *backs, const float *x, ptrdiff_t inputs, float *below) {
+    for (; inputs > 8; inputs -= 16, backs += 16 * 8, x += 16, below += 16)
+        v16_store(below, paired_through_tanh(v16_sums(backs, inputs), v16_load(x)));
+    if (inputs > 0) v8_store(below, held_through_tanh(v16_low(v16_sums(backs, inputs)), v8_load(x)));
+}
+#endif
 
 #endif

@@ -59,6 +59,35 @@ RTID_INLINE void narrow_learn(narrow_net view, int lower, int width, const v8 *d
     held_learn_biases(view.last + view.fan_in * 8 * width, delta, width);
 }
 
+/* Packs x d' and then d, in rows of `units`. It writes up to seven floats past them. */
+RTID_INLINE float *narrow_pack(float *packed, const float *x, ptrdiff_t inputs, const v8 *delta, int width,
+                               ptrdiff_t units) {
+    const float *end = x + inputs;
+    do {
+        const v8 input = v8_all(*x);
+        HELD_EACH(j, width) v8_store(packed + 8 * j, v8_mul(input, delta[j]));
+        packed += units;
+        HELD_HIDE(packed);
+    } while (++x != end);
+    held_store(packed, delta, width);
+    return packed + units;
+}
+
+/* Adds `count` packed rows of `units` to padded ones, leaving the padding at zero. */
+RTID_INLINE const float *narrow_add_packed(float *row, const float *packed, ptrdiff_t count, int width,
+                                           ptrdiff_t units) {
+    const v8 real = v8_first((int)units - 8 * (width - 1));
+    do {
+        v8 change[NARROW_MOST];
+        held_load(change, packed, width);
+        change[width - 1] = v8_mul(change[width - 1], real);
+        held_learn_biases(row, change, width);
+        row += 8 * width, packed += units;
+        HELD_HIDE(packed);
+    } while (--count);
+    return packed;
+}
+
 /* These follow the rtid_mlp_* functions of the same names, with the inputs already in net->activity. */
 
 RTID_INLINE float narrow_descend(rtid_mlp *net, const float *target, float step, int lower, int width) {
@@ -95,9 +124,9 @@ RTID_INLINE void narrow_gradient(rtid_mlp *net, const float *blend, float *packe
     head_back(view.head, 0, v8_all(blend[0]), blend, y, width, 0, delta);
     if (lower) {
         narrow_back(view, lower, width, delta, 0, below);
-        packed = held_pack(packed, view.x, view.inputs, below, lower, view.fan_in);
+        packed = narrow_pack(packed, view.x, view.inputs, below, lower, view.fan_in);
     }
-    packed = held_pack(packed, view.hidden, view.fan_in, delta, width, view.units);
+    packed = narrow_pack(packed, view.hidden, view.fan_in, delta, width, view.units);
     for (ptrdiff_t o = 0; o < view.head.outputs; o++) {
         const float weight = blend[o];
         HELD_EACH(j, width) v8_store(packed + 8 * j, v8_mul(v8_all(weight), y[j]));
@@ -110,10 +139,10 @@ RTID_INLINE void narrow_gradient(rtid_mlp *net, const float *blend, float *packe
 RTID_INLINE void narrow_add(rtid_mlp *net, const float *packed, int lower, int width) {
     const narrow_net view = narrow_view(net, lower, width, net->shape.bypass);
     float *row = view.head.rows;
-    if (lower) packed = held_add_packed(view.first, packed, view.inputs + 1, lower, view.fan_in);
-    packed = held_add_packed(view.last, packed, view.fan_in + 1, width, view.units);
+    if (lower) packed = narrow_add_packed(view.first, packed, view.inputs + 1, lower, view.fan_in);
+    packed = narrow_add_packed(view.last, packed, view.fan_in + 1, width, view.units);
     for (ptrdiff_t o = 0; o < view.head.outputs; o++, row += view.head.stride) {
-        packed = held_add_packed(row, packed, 1, width, view.units);
+        packed = narrow_add_packed(row, packed, 1, width, view.units);
         packed = layer_add_packed(row + view.head.bypass_at, 1.0f, packed, (int)view.bypassed);
         row[view.head.bias_at] += *packed++;
     }

@@ -137,6 +137,111 @@ static RTID_APART float wide_descend_long(rtid_mlp *net, const float *target, fl
     return squared;
 }
 
+#ifdef RTID_PAIRED
+/* Units; up to this many, the shorter chain of steps with AVX2 outweighs the width of AVX-512. */
+#define WIDE_MOST_UNPAIRED 24
+
+RTID_INLINE int wide_suits_pairs(const rtid_mlp_shape *shape) {
+    int32_t widest = shape->sizes[1];
+    if (!v16_present()) return 0;
+    for (int l = 2; l < shape->layers - 1; l++) {
+        HELD_HIDE(widest); /* or so short a loop is vectorised */
+        if (shape->sizes[l] > widest) widest = shape->sizes[l];
+    }
+    return widest > WIDE_MOST_UNPAIRED && widest <= 8 * PAIRED_MOST;
+}
+
+/* Updates the layer whose inputs are `x`. With a target, it is the last one, and is run first as in
+ * wide_turn; without, its deltas are in net->deltas. `backs` is for paired_fold, and null in the first layer.
+ */
+V16_INLINE float wide_paired_turn(const rtid_mlp *net, float *weights, const float *x, ptrdiff_t inputs,
+                                  const float *target, float step, float *backs, int width) {
+    v16 y[PAIRED_MOST / 2], delta[PAIRED_MOST];
+    float squared = 0.0f;
+    if (target) {
+        paired_forward(weights, x, inputs, width, y);
+        const head_layer head = head_at(net, weights + (inputs + 1) * 8 * width,
+                                        net->shape.sizes[net->shape.layers - 1], width, net->shape.bypass);
+        squared = head_paired_descend(head, target, step, net->output_delta, y, width, delta);
+        if (squared < 0.0f) return squared;
+    } else
+        paired_load(delta, net->deltas + (x - net->activity) + 8 * held_width(inputs), width);
+    if (backs)
+        paired_sweep(weights, x, inputs, delta, width, 1, backs);
+    else
+        paired_sweep(weights, x, inputs, delta, width, 0, NULL);
+    return squared;
+}
+
+#define WIDE_DEFINE_PAIRED(width)                                                                            \
+    static V16_TARGET void wide_paired_run_##width(const float *weights, const float *x, ptrdiff_t inputs,   \
+                                                   float *to) {                                              \
+        v16 y[PAIRED_MOST / 2];                                                                              \
+        paired_forward(weights, x, inputs, width, y), paired_store(to, y, width);                            \
+    }                                                                                                        \
+    static V16_TARGET float wide_paired_turn_##width(const rtid_mlp *net, float *weights, const float *x,    \
+                                                     ptrdiff_t inputs, const float *target, float step,      \
+                                                     float *backs) {                                         \
+        return wide_paired_turn(net, weights, x, inputs, target, step, backs, width);                        \
+    }
+#define WIDE_NAME_PAIRED(width) {wide_paired_run_##width, wide_paired_turn_##width},
+
+PAIRED_WIDTHS(WIDE_DEFINE_PAIRED)
+
+static const struct {
+    void (*run)(const float *, const float *, ptrdiff_t, float *);
+    float (*turn)(const rtid_mlp *, float *, const float *, ptrdiff_t, const float *, float, float *);
+} wide_paired[] = {PAIRED_WIDTHS(WIDE_NAME_PAIRED)};
+
+/* Runs the first `count` hidden layers, and returns the next. */
+RTID_INLINE wide_layer wide_paired_climb(rtid_mlp *net, int count) {
+    wide_layer layer = {net->shape.sizes, net->weights, 0};
+    for (; count; count--) {
+        const wide_layer above = wide_above(layer);
+        wide_paired[wide_width(layer) - 1].run(layer.weights, net->activity + layer.at, layer.sizes[0],
+                                               net->activity + above.at);
+        layer = above;
+    }
+    return layer;
+}
+
+/* Updates the last hidden layer and those below it. The target is that of wide_paired_turn. */
+V16_INLINE float wide_paired_learn(rtid_mlp *net, wide_layer layer, const float *target, float step) {
+    v16 room[8 * PAIRED_MOST / 2 + 1];
+    float squared = 0.0f, *backs = (float *)room;
+    for (;; layer = wide_below(layer), target = NULL) {
+        const float *x = net->activity + layer.at;
+        const ptrdiff_t inputs = layer.sizes[0];
+        if (layer.at)
+            PAIRED_EACH(k, 8)
+            room[((inputs - 1) >> 4) * 8 + k] = v16_all(0.0f); /* the last fold reads them all */
+        const float result = wide_paired[wide_width(layer) - 1].turn(net, layer.weights, x, inputs, target,
+                                                                     step, layer.at ? backs : NULL);
+        if (target) squared = result;
+        if (!layer.at || result < 0.0f) return squared;
+        paired_fold(backs, x, inputs, net->deltas + layer.at);
+    }
+}
+
+static V16_TARGET RTID_APART float wide_paired_descend_deep(rtid_mlp *net, const float *target, float step) {
+    return wide_paired_learn(net, wide_paired_climb(net, net->shape.layers - 3), target, step);
+}
+
+RTID_INLINE float wide_paired_descend(rtid_mlp *net, const float *target, float step) {
+    const int32_t *sizes = net->shape.sizes;
+    if (net->shape.layers > 3) return wide_paired_descend_deep(net, target, step);
+    return wide_paired[held_width(sizes[1]) - 1].turn(net, net->weights, net->activity, sizes[0], target,
+                                                      step, NULL);
+}
+
+static V16_TARGET RTID_APART void wide_paired_correct(rtid_mlp *net, const float *steps) {
+    const wide_layer last = wide_climb(net, 0);
+    const ptrdiff_t above = wide_above(last).at;
+    head_back_any(wide_head(net, last), steps, net->activity + above, 1, net->deltas + above);
+    wide_paired_learn(net, last, NULL, 0.0f);
+}
+#endif
+
 RTID_INLINE float wide_descend(rtid_mlp *net, const float *input, const float *target, float step) {
     const int32_t *last = net->shape.sizes + net->shape.layers - 2;
     const narrow_descent narrow = narrow_find_descent(&net->shape);
@@ -145,15 +250,29 @@ RTID_INLINE float wide_descend(rtid_mlp *net, const float *input, const float *t
         if (!rtid_usable(target[o - 1])) return RTID_BAD_SAMPLE;
     } while (--o);
     if (!wide_take_input(net, input, 1)) return RTID_BAD_SAMPLE;
+#ifdef RTID_PAIRED
+    const int thin = last[0] <= WIDE_MOST_UNPAIRED || net->shape.sizes[1] <= WIDE_MOST_UNPAIRED;
+    if (!(narrow && thin) && wide_suits_pairs(&net->shape)) return wide_paired_descend(net, target, step);
+#endif
     if (narrow) return narrow(net, target, step);
     if (last[0] > 8 * HELD_MOST) return wide_descend_long(net, target, step);
     if (net->shape.layers > 3) return wide_descend_deep(net, target, step);
     return wide_turns[held_width(last[0]) - 1](net, net->weights, 0, target, step);
 }
 
-static RTID_APART void wide_forward_any(rtid_mlp *net) {
+/* Runs every hidden layer, and returns the last. */
+RTID_INLINE wide_layer wide_run_all(rtid_mlp *net) {
+#ifdef RTID_PAIRED
+    if (wide_suits_pairs(&net->shape)) return wide_below(wide_paired_climb(net, net->shape.layers - 2));
+#endif
     const wide_layer last = wide_climb(net, 1);
-    const float *y = wide_run(net, last);
+    wide_run(net, last);
+    return last;
+}
+
+static RTID_APART void wide_forward_any(rtid_mlp *net) {
+    const wide_layer last = wide_run_all(net);
+    const float *y = net->activity + wide_above(last).at;
     const head_layer head = wide_head(net, last);
     for (ptrdiff_t o = 0; o < head.outputs; o++) {
         const float *row = head.rows + o * head.stride;
@@ -169,7 +288,11 @@ RTID_INLINE void wide_forward(rtid_mlp *net, const float *input) {
 
 RTID_INLINE void wide_correct(rtid_mlp *net, const float *steps) {
     const narrow_learner *narrow = narrow_find_learner(&net->shape);
-    (narrow ? narrow->correct : wide_correct_any)(net, steps);
+    void (*correct)(rtid_mlp *, const float *) = narrow ? narrow->correct : wide_correct_any;
+#ifdef RTID_PAIRED
+    if (!narrow && wide_suits_pairs(&net->shape)) correct = wide_paired_correct;
+#endif
+    correct(net, steps);
 }
 
 #endif

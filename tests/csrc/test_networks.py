@@ -15,10 +15,10 @@ TANH, LOGISTIC, LINEAR = range(3)
 
 
 def shapes():
-    """Every pair of widths up to 11 vectors, every count of rows up to 40, and some large or deep nets."""
+    """Every pair of widths up to 17 vectors, every count of rows up to 40, and some large or deep nets."""
     draw = random.Random(0).randint
     hidden = [[]] + [[units] for units in range(1, 140)]
-    hidden += [[8 * a - draw(0, 7), 8 * b - draw(0, 7)] for a, b in product(range(1, 12), repeat=2)]
+    hidden += [[8 * a - draw(0, 7), 8 * b - draw(0, 7)] for a, b in product(range(1, 18), repeat=2)]
     hidden += [[rows, units] for rows in range(1, 41) for units in (6, 10, 32, 48, 70)]
     hidden += [[draw(1, most) for _ in range(draw(2, 5))] for most in (16, 40, 140) for _ in range(25)]
     for layers, bypass in product(hidden, (0, 1)):
