@@ -45,7 +45,7 @@ RTID_INLINE v8 head_output(head_layer head, const float *row, v8 products) {
 
 RTID_INLINE v8 head_error(head_layer head, const float *row, v8 products, float target) {
     const v8 error = v8_sub(v8_all(target), head_output(head, row, products));
-    if (!(rtid_abs(v8_lowest(error)) < RTID_TINY)) return error;
+    if (HELD_USUALLY(!(rtid_abs(v8_lowest(error)) < RTID_TINY))) return error;
     HELD_KEEP_BRANCH(); /* a select would make every update wait for the comparison */
     return v8_all(0.0f);
 }

@@ -19,9 +19,11 @@
  * out its last value costs as much as the loop. */
 #if defined(__GNUC__)
 #define HELD_HIDE(pointer) __asm__("" : "+r"(pointer))
+#define HELD_USUALLY(condition) __builtin_expect(condition, 1)
 #define HELD_KEEP_BRANCH() __asm__ __volatile__("")
 #else
 #define HELD_HIDE(pointer) (void)(pointer)
+#define HELD_USUALLY(condition) (condition)
 #define HELD_KEEP_BRANCH() (void)0
 #endif
 

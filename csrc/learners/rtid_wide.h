@@ -151,8 +151,9 @@ RTID_INLINE int wide_suits_pairs(const rtid_mlp_shape *shape) {
     return widest > WIDE_MOST_UNPAIRED && widest <= 8 * PAIRED_MOST;
 }
 
-/* Updates the layer whose inputs are `x`. With a target, it is the last one, and is run first as in
- * wide_turn; without, its deltas are in net->deltas. `backs` is for paired_fold, and null in the first layer.
+/* Updates the layer whose inputs are `x`. With a target, it is the last one of a network without a bypass,
+ * and is run first as in wide_turn; without, its deltas are in net->deltas. `backs` is for paired_fold, and
+ * null in the first layer.
  */
 V16_INLINE float wide_paired_turn(const rtid_mlp *net, float *weights, const float *x, ptrdiff_t inputs,
                                   const float *target, float step, float *backs, int width) {
@@ -161,7 +162,7 @@ V16_INLINE float wide_paired_turn(const rtid_mlp *net, float *weights, const flo
     if (target) {
         paired_forward(weights, x, inputs, width, y);
         const head_layer head = head_at(net, weights + (inputs + 1) * 8 * width,
-                                        net->shape.sizes[net->shape.layers - 1], width, net->shape.bypass);
+                                        net->shape.sizes[net->shape.layers - 1], width, 0);
         squared = head_paired_descend(head, target, step, net->output_delta, y, width, delta);
         if (squared < 0.0f) return squared;
     } else
@@ -212,9 +213,8 @@ V16_INLINE float wide_paired_learn(rtid_mlp *net, wide_layer layer, const float 
     for (;; layer = wide_below(layer), target = NULL) {
         const float *x = net->activity + layer.at;
         const ptrdiff_t inputs = layer.sizes[0];
-        if (layer.at)
-            PAIRED_EACH(k, 8)
-            room[((inputs - 1) >> 4) * 8 + k] = v16_all(0.0f); /* the last fold reads them all */
+        if (layer.at) PAIRED_EACH(k, 8)
+        room[((inputs - 1) >> 4) * 8 + k] = v16_all(0.0f); /* the last fold reads them all */
         const float result = wide_paired[wide_width(layer) - 1].turn(net, layer.weights, x, inputs, target,
                                                                      step, layer.at ? backs : NULL);
         if (target) squared = result;
@@ -252,7 +252,8 @@ RTID_INLINE float wide_descend(rtid_mlp *net, const float *input, const float *t
     if (!wide_take_input(net, input, 1)) return RTID_BAD_SAMPLE;
 #ifdef RTID_PAIRED
     const int thin = last[0] <= WIDE_MOST_UNPAIRED || net->shape.sizes[1] <= WIDE_MOST_UNPAIRED;
-    if (!(narrow && thin) && wide_suits_pairs(&net->shape)) return wide_paired_descend(net, target, step);
+    if (!(narrow && thin) && !net->shape.bypass && wide_suits_pairs(&net->shape))
+        return wide_paired_descend(net, target, step);
 #endif
     if (narrow) return narrow(net, target, step);
     if (last[0] > 8 * HELD_MOST) return wide_descend_long(net, target, step);
