@@ -94,21 +94,51 @@ RTID_INLINE float head_descend(head_layer head, const float *target, float step,
     return squared;
 }
 
-#define HEAD_BLOCK 4 /* vectors of units whose values and deltas fit in registers together */
+#define HEAD_OUTPUTS 4 /* that share each load of a wide layer's units */
+#define HEAD_BLOCK 6   /* vectors of units whose values and deltas fit in registers together */
+#define HEAD_BLOCKS(X) X(1) X(2) X(3) X(4) X(5) X(6)
 
-RTID_INLINE void head_back_any(head_layer head, const float *steps, const float *y, int learn,
-                               float *deltas) {
-    v8 units[HEAD_BLOCK], delta[HEAD_BLOCK];
-    ptrdiff_t j = 0;
-    for (; j + 8 * HEAD_BLOCK <= head.bypass_at; j += 8 * HEAD_BLOCK) {
-        held_load(units, y + j, HEAD_BLOCK);
-        head_back(head, j, v8_all(steps[0]), steps, units, HEAD_BLOCK, learn, delta);
-        held_store(deltas + j, delta, HEAD_BLOCK);
+/* Writes step * error for `count` outputs from `first` on, and adds their squared errors. */
+RTID_INLINE void head_steps(head_layer head, ptrdiff_t first, int count, const float *y, const float *target,
+                            float step, float *steps, float *squared) {
+    const float *rows = head.rows + first * head.stride, *row = rows, *end = y + head.bypass_at;
+    v8 sums[HEAD_OUTPUTS];
+    HELD_EACH(o, count) sums[o] = v8_mul(v8_load(y), v8_load(row + o * head.stride));
+    while (row += 8, (y += 8) != end) {
+        HELD_HIDE(row);
+        HELD_EACH(o, count) held_add_row(sums + o, v8_load(y), row + o * head.stride, 1);
     }
-    for (; j < head.bypass_at; j += 8) {
-        held_load(units, y + j, 1);
-        head_back(head, j, v8_all(steps[0]), steps, units, 1, learn, delta);
-        held_store(deltas + j, delta, 1);
+    HELD_EACH(o, count) {
+        const float error = v8_lowest(head_error(head, rows + o * head.stride, sums[o], target[first + o]));
+        *squared += error * error, steps[first + o] = step * error;
+    }
+}
+
+/* Writes step * error for every output, and returns the squared error. */
+RTID_INLINE float head_steps_any(head_layer head, const float *y, const float *target, float step,
+                                 float *steps) {
+    float squared = 0.0f;
+    ptrdiff_t o = 0;
+    for (; o + HEAD_OUTPUTS <= head.outputs; o += HEAD_OUTPUTS)
+        head_steps(head, o, HEAD_OUTPUTS, y, target, step, steps, &squared);
+    if (head.outputs & 2) head_steps(head, o, 2, y, target, step, steps, &squared), o += 2;
+    if (head.outputs & 1) head_steps(head, o, 1, y, target, step, steps, &squared);
+    return squared;
+}
+
+#define HEAD_BACK_CASE(block)                                                                                \
+    case block:                                                                                              \
+        held_load(units, y + j, block);                                                                      \
+        head_back(head, j, v8_all(steps[0]), steps, units, block, 1, delta);                                 \
+        held_store(deltas + j, delta, block);                                                                \
+        break;
+
+/* head_back for any width, with learning. */
+RTID_INLINE void head_back_any(head_layer head, const float *steps, const float *y, float *deltas) {
+    for (ptrdiff_t j = 0; j < head.bypass_at; j += 8 * HEAD_BLOCK) {
+        v8 units[HEAD_BLOCK], delta[HEAD_BLOCK];
+        HELD_HIDE(head.outputs);
+        switch (rtid_min_int((int)(head.bypass_at - j) >> 3, HEAD_BLOCK)) { HEAD_BLOCKS(HEAD_BACK_CASE) }
     }
 }
 

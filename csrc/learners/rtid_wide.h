@@ -78,7 +78,7 @@ RTID_INLINE void wide_learn(rtid_mlp *net, wide_layer layer, ptrdiff_t above) {
 static RTID_APART void wide_correct_any(rtid_mlp *net, const float *steps) {
     const wide_layer last = wide_climb(net, 0);
     const ptrdiff_t above = wide_above(last).at;
-    head_back_any(wide_head(net, last), steps, net->activity + above, 1, net->deltas + above);
+    head_back_any(wide_head(net, last), steps, net->activity + above, net->deltas + above);
     wide_learn(net, last, above);
 }
 
@@ -124,14 +124,7 @@ static RTID_APART float wide_descend_deep(rtid_mlp *net, const float *target, fl
 static RTID_APART float wide_descend_long(rtid_mlp *net, const float *target, float step) {
     const wide_layer last = wide_climb(net, 1);
     const float *y = wide_run(net, last);
-    const head_layer head = wide_head(net, last);
-    float squared = 0.0f;
-    for (ptrdiff_t o = 0; o < head.outputs; o++) {
-        const float *row = head.rows + o * head.stride;
-        const float error =
-            v8_lowest(head_error(head, row, head_products_any(row, y, head.bypass_at), target[o]));
-        squared += error * error, net->output_delta[o] = step * error;
-    }
+    const float squared = head_steps_any(wide_head(net, last), y, target, step, net->output_delta);
     if (head_diverged(squared)) return RTID_DIVERGED;
     wide_correct_any(net, net->output_delta);
     return squared;
@@ -237,7 +230,7 @@ RTID_INLINE float wide_paired_descend(rtid_mlp *net, const float *target, float 
 static V16_TARGET RTID_APART void wide_paired_correct(rtid_mlp *net, const float *steps) {
     const wide_layer last = wide_climb(net, 0);
     const ptrdiff_t above = wide_above(last).at;
-    head_back_any(wide_head(net, last), steps, net->activity + above, 1, net->deltas + above);
+    head_back_any(wide_head(net, last), steps, net->activity + above, net->deltas + above);
     wide_paired_learn(net, last, NULL, 0.0f);
 }
 #endif
