@@ -96,6 +96,7 @@ V16_INLINE v16 v16_max(v16 a, v16 b) { return _mm512_max_ps(a, b); }
 V16_INLINE v16 v16_abs(v16 a) { return _mm512_abs_ps(a); }
 V16_INLINE v8 v16_low(v16 a) { return _mm512_castps512_ps256(a); }
 V16_INLINE v8 v16_high(v16 a) { return _mm512_extractf32x8_ps(a, 1); }
+V16_INLINE v16 v16_join(v8 low, v8 high) { return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1); }
 V16_INLINE v16 v16_load_twice(const float *from) { return _mm512_broadcast_f32x8(v8_load(from)); }
 
 /* One half of a, and then one of b. */
@@ -104,13 +105,13 @@ V16_INLINE v16 v16_low_high(v16 a, v16 b) { return _mm512_mask_blend_ps(0xFF00, 
 V16_INLINE v16 v16_high_low(v16 a, v16 b) { return _mm512_shuffle_f32x4(a, b, 0x4E); }
 V16_INLINE v16 v16_high_high(v16 a, v16 b) { return _mm512_shuffle_f32x4(a, b, 0xEE); }
 
-/* v8_sum of each of sixteen rows of eight. Past the first `count`, the sums are zero. */
-V16_INLINE v16 v16_sums(const float *rows, ptrdiff_t count) {
+/* v8_sum of each half of eight vectors. Past the first `count`, the sums are zero. */
+V16_INLINE v16 v16_sums(const v16 *rows, ptrdiff_t count) {
     const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 2, 6, 10, 14, 16, 20, 24, 28, 18, 22, 26, 30);
     v16 fours[4], twos[2];
     RTID_UNROLL
     for (int i = 0; i < 4; i++) {
-        const v16 a = v16_load(rows + 32 * i), b = v16_load(rows + 32 * i + 16);
+        const v16 a = rows[2 * i], b = rows[2 * i + 1];
         fours[i] = _mm512_shuffle_f32x4(a, b, 0x88) + _mm512_shuffle_f32x4(a, b, 0xDD);
     }
     RTID_UNROLL

@@ -144,7 +144,13 @@ RTID_INLINE void head_back_any(head_layer head, const float *steps, const float 
 
 #ifdef RTID_PAIRED
 V16_INLINE float head_paired_error(head_layer head, const float *row, const v16 *y, int width, float target) {
-    return v8_lowest(head_error(head, row, paired_products(row, y, width), target));
+    v8 sum = v8_all(-0.0f);
+    PAIRED_EACH(k, width / 2) {
+        const v16 products = v16_load(row + 16 * k) * y[k];
+        sum = v8_add(v8_add(sum, v16_low(products)), v16_high(products));
+    }
+    if (width & 1) held_add_row(&sum, v16_low(y[width / 2]), row + 8 * (width - 1), 1);
+    return v8_lowest(head_error(head, row, sum, target));
 }
 
 V16_INLINE void head_paired_back(head_layer head, float *row, float step, const v16 *y, int width,

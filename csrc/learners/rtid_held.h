@@ -229,7 +229,7 @@ RTID_PRIVATE RTID_APART void held_sweep_any(float *weights, const float *x, ptrd
 #define PAIRED_MOST 16 /* half of the registers */
 #define PAIRED_WIDTHS(X) HELD_WIDTHS(X) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16)
 #define PAIRED_EACH(k, count) _Pragma("GCC unroll 16") for (int k = 0; k < (count); k++)
-#define PAIRED_FEWEST_ALIGNED 9 /* rows; with fewer, moving to the start of a cache line does not pay */
+#define PAIRED_LEAST_SHIFTED 3 /* a narrower pair has too few whole vectors for the shift to pay */
 
 /* One row, in (width + 1) / 2 vectors. An odd last eight floats fill both halves of theirs. */
 V16_INLINE void paired_load(v16 *to, const float *from, int width) {
@@ -242,109 +242,125 @@ V16_INLINE void paired_store(float *to, const v16 *from, int width) {
     if (width & 1) v8_store(to + 8 * (width - 1), v16_low(from[width / 2]));
 }
 
-/* One row times y, by lane. */
-V16_INLINE v8 paired_products(const float *row, const v16 *y, int width) {
-    v8 sum = v8_all(-0.0f);
-    PAIRED_EACH(k, width / 2) {
-        const v16 products = v16_load(row + 16 * k) * y[k];
-        sum = v8_add(v8_add(sum, v16_low(products)), v16_high(products));
-    }
-    if (width & 1) held_add_row(&sum, v16_low(y[width / 2]), row + 8 * (width - 1), 1);
-    return sum;
+V16_INLINE v16 paired_through_tanh(v16 back, v16 y) { return back * ((1.0f - y) * (1.0f + y)); }
+
+/* A pair has 2 * width parts of eight floats. Where it starts in the middle of a cache line, `shift` is 1:
+ * its first vector then holds the last part and the first, so that no other vector straddles two lines. */
+RTID_INLINE int paired_shifted(const float *rows, int width) {
+    return width >= PAIRED_LEAST_SHIFTED && (uintptr_t)rows % sizeof(v16);
 }
 
-/* row += x * delta */
-V16_INLINE void paired_learn_row(float *row, float x, const v16 *delta, int width) {
-    v16 weights[PAIRED_MOST / 2];
-    paired_load(weights, row, width);
-    PAIRED_EACH(k, (width + 1) / 2) weights[k] += x * delta[k];
-    paired_store(row, weights, width);
+/* The part in one half of vector k. */
+RTID_INLINE int paired_part(int k, int half, int width, int shift) {
+    return (2 * k + half - shift + 2 * width) % (2 * width);
+}
+
+/* Parts `low` and `high`, side by side. */
+V16_INLINE v16 paired_pick(const v16 *pair, int low, int high, int width, int shift) {
+    low = (low + shift) % (2 * width), high = (high + shift) % (2 * width);
+    const v16 a = pair[low / 2], b = pair[high / 2];
+    if (low & 1) return high & 1 ? v16_high_high(a, b) : v16_high_low(a, b);
+    return high == low + 1 ? a : high & 1 ? v16_low_high(a, b) : v16_low_low(a, b);
+}
+
+V16_INLINE v16 paired_get(const float *rows, int k, int width, int shift) {
+    return k < shift ? v16_join(v8_load(rows + 16 * width - 8), v8_load(rows))
+                     : v16_load(rows + 16 * k - 8 * shift);
 }
 
 /* Vector k of a pair: `even` where it lies in the even row, and `odd` elsewhere. */
-V16_INLINE v16 paired_either(v16 even, v16 odd, int k, int width) {
-    return 2 * k + 1 < width ? even : 2 * k < width ? v16_low_high(even, odd) : odd;
+V16_INLINE v16 paired_either(v16 even, v16 odd, int k, int width, int shift) {
+    const int low = paired_part(k, 0, width, shift) < width, high = paired_part(k, 1, width, shift) < width;
+    return low == high ? (low ? even : odd) : low ? v16_low_high(even, odd) : v16_low_high(odd, even);
 }
 
-V16_INLINE v16 paired_through_tanh(v16 back, v16 y) { return back * ((1.0f - y) * (1.0f + y)); }
-
-/* held_forward */
-V16_INLINE void paired_forward(const float *rows, const float *x, ptrdiff_t inputs, int width, v16 *y) {
+/* y = b + W' x */
+V16_INLINE void paired_sums(const float *rows, const float *x, ptrdiff_t inputs, int width, int shift,
+                            v16 *y) {
     const float *with_biases = rows + (inputs - 1) * 8 * width, *last = x + inputs - 1;
-    const int half = width / 2;
     v16 sums[PAIRED_MOST];
-    PAIRED_EACH(k, width) sums[k] = paired_either(v16_all(-0.0f), v16_load(with_biases + 16 * k), k, width);
+    PAIRED_EACH(k, width)
+    sums[k] = paired_either(v16_all(-0.0f), paired_get(with_biases, k, width, shift), k, width, shift);
     for (; x < last; x += 2, rows += 16 * width) {
         HELD_HIDE(rows);
         HELD_HIDE(x);
         const v16 even = v16_all(x[0]), odd = v16_all(x[1]);
-        PAIRED_EACH(k, width) sums[k] += paired_either(even, odd, k, width) * v16_load(rows + 16 * k);
+        PAIRED_EACH(k, width)
+        sums[k] += paired_either(even, odd, k, width, shift) * paired_get(rows, k, width, shift);
     }
-    if (x == last) {
-        PAIRED_EACH(k, width - half) {
-            sums[k] = paired_either(sums[k] + *x * v16_load(rows + 16 * k), sums[k], k, width);
-        }
+    if (x == last)
+        PAIRED_EACH(k, width)
+        sums[k] = paired_either(sums[k] + *x * paired_get(rows, k, width, shift), sums[k], k, width, shift);
+    PAIRED_EACH(k, (width + 1) / 2) {
+        const int low = 2 * k, high = rtid_min_int(low + 1, width - 1);
+        y[k] = paired_pick(sums, low, high, width, shift) +
+               paired_pick(sums, width + low, width + high, width, shift);
     }
-    PAIRED_EACH(k, half) {
-        const v16 *odd = sums + half + k;
-        y[k] = v16_tanh(sums[k] + (width & 1 ? v16_high_low(odd[0], odd[1]) : odd[0]));
-    }
-    const v16 middle = sums[half], end = sums[width - 1];
-    if (width & 1) y[half] = v16_tanh(v16_low_low(middle, middle) + v16_high_high(end, end));
+}
+
+/* held_forward */
+V16_INLINE void paired_forward(const float *rows, const float *x, ptrdiff_t inputs, int width, v16 *y) {
+    if (paired_shifted(rows, width))
+        paired_sums(rows, x, inputs, width, 1, y);
+    else
+        paired_sums(rows, x, inputs, width, 0, y);
+    PAIRED_EACH(k, (width + 1) / 2) y[k] = v16_tanh(y[k]);
 }
 
 /* Updates vector k of a pair, and returns its product with delta as it was. */
-V16_INLINE v16 paired_visit(float *rows, v16 even, v16 odd, const v16 *delta, int k, int width) {
-    v16 weights = v16_load(rows + 16 * k);
+V16_INLINE v16 paired_visit(float *rows, v16 even, v16 odd, const v16 *delta, int k, int width, int shift) {
+    v16 weights = paired_get(rows, k, width, shift);
     V16_KEEP(weights);
-    v16_store(rows + 16 * k, weights + paired_either(even, odd, k, width) * delta[k]);
+    const v16 learned = weights + paired_either(even, odd, k, width, shift) * delta[k];
+    if (k < shift)
+        v8_store(rows + 16 * width - 8, v16_low(learned)), v8_store(rows, v16_high(learned));
+    else
+        v16_store(rows + 16 * k - 8 * shift, learned);
     return weights * delta[k];
 }
 
-/* held_sweep_row for a pair, with a row in each half of the result. */
-V16_INLINE v16 paired_sweep_pair(float *rows, v16 even, v16 odd, const v16 *delta, int width) {
-    const int half = width / 2;
-    v16 back = v16_all(-0.0f), middle = back;
-    if (width & 1) middle = paired_visit(rows, even, odd, delta, half, width);
-    v16 before = middle;
-    PAIRED_EACH(k, half) {
-        const v16 a = paired_visit(rows, even, odd, delta, k, width);
-        const v16 b = paired_visit(rows, even, odd, delta, width - half + k, width);
-        back += width & 1 ? v16_low_high(a, before) : v16_low_low(a, b);
-        back += width & 1 ? v16_high_low(a, b) : v16_high_high(a, b);
-        before = b;
+/* held_sweep_row for a pair, with a row in each half of the result. It visits each vector when the sums first
+ * need it, so that few products wait in registers. */
+V16_INLINE v16 paired_sweep_pair(float *rows, v16 even, v16 odd, const v16 *delta, int width, int shift) {
+    v16 back = v16_all(-0.0f), products[PAIRED_MOST];
+    PAIRED_EACH(j, width) {
+        const int a = (j + shift) / 2 % width, b = (width + j + shift) / 2 % width;
+        if (!j || ((j + shift) % 2 == 0 && j < width - 1))
+            products[a] = paired_visit(rows, even, odd, delta, a, width, shift);
+        if (j ? (width + j + shift) % 2 == 0 && b : a != b)
+            products[b] = paired_visit(rows, even, odd, delta, b, width, shift);
+        back += paired_pick(products, j, width + j, width, shift);
     }
-    return width & 1 ? back + v16_low_high(middle, before) : back;
+    return back;
 }
 
-/* W += x d',  b += d, where `delta` holds one row and has room for two. With `pass_back`, it writes each row
- * times delta by lane to `backs`, and up to one row more. */
-V16_INLINE void paired_sweep(float *rows, const float *x, ptrdiff_t inputs, v16 *delta, int width,
-                             int pass_back, float *backs) {
+/* W += x d',  b += d. With `pass_back`, it writes each row times delta by lane to `backs`, in whole pairs. */
+V16_INLINE void paired_sweep(float *rows, const float *x, ptrdiff_t inputs, const v16 *delta, int width,
+                             int shift, int pass_back, v16 *backs) {
     static const float bias_input = 1.0f;
     const float *last = x + inputs - 1;
-    const int half = width / 2;
-    if (width & 1 && width > 1 && (uintptr_t)rows % sizeof(v16) && inputs >= PAIRED_FEWEST_ALIGNED) {
-        if (pass_back) v8_store(backs, paired_products(rows, delta, width)), backs += 8;
-        paired_learn_row(rows, *x++, delta, width), rows += 8 * width, inputs--;
-    }
-    PAIRED_EACH(k, half)
-    delta[width - half + k] = width & 1 ? v16_high_low(delta[k], delta[k + 1]) : delta[k];
-    if (width & 1) delta[half] = v16_low_low(delta[half], delta[0]);
+    v16 twice[PAIRED_MOST];
+    PAIRED_EACH(k, width)
+    twice[k] = paired_pick(delta, paired_part(k, 0, width, shift) % width,
+                           paired_part(k, 1, width, shift) % width, width, 0);
     do {
         HELD_HIDE(rows);
         HELD_HIDE(x);
         const v16 even = v16_all(*x), odd = v16_all(*(x < last ? x + 1 : &bias_input));
-        const v16 back = paired_sweep_pair(rows, even, odd, delta, width);
-        if (pass_back) v16_store(backs, back), backs += 16;
+        const v16 back = paired_sweep_pair(rows, even, odd, twice, width, shift);
+        if (pass_back) *backs++ = back;
         rows += 16 * width;
     } while ((x += 2) <= last);
-    if (!(inputs & 1)) paired_learn_row(rows, bias_input, delta, width);
+    if (inputs & 1) return;
+    v16 biases[PAIRED_MOST / 2];
+    paired_load(biases, rows, width);
+    PAIRED_EACH(k, (width + 1) / 2) biases[k] += delta[k];
+    paired_store(rows, biases, width);
 }
 
 /* below = (W d) (1 - x^2), from the `backs` of paired_sweep. */
-V16_INLINE void paired_fold(const float *backs, const float *x, ptrdiff_t inputs, float *below) {
-    for (; inputs > 8; inputs -= 16, backs += 16 * 8, x += 16, below += 16)
+V16_INLINE void paired_fold(const v16 *backs, const float *x, ptrdiff_t inputs, float *below) {
+    for (; inputs > 8; inputs -= 16, backs += 8, x += 16, below += 16)
         v16_store(below, paired_through_tanh(v16_sums(backs, inputs), v16_load(x)));
     if (inputs > 0) v8_store(below, held_through_tanh(v16_low(v16_sums(backs, inputs)), v8_load(x)));
 }

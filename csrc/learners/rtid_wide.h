@@ -149,8 +149,8 @@ RTID_INLINE int wide_suits_pairs(const rtid_mlp_shape *shape) {
  * null in the first layer.
  */
 V16_INLINE float wide_paired_turn(const rtid_mlp *net, float *weights, const float *x, ptrdiff_t inputs,
-                                  const float *target, float step, float *backs, int width) {
-    v16 y[PAIRED_MOST / 2], delta[PAIRED_MOST];
+                                  const float *target, float step, v16 *backs, int width) {
+    v16 y[PAIRED_MOST / 2], delta[PAIRED_MOST / 2];
     float squared = 0.0f;
     if (target) {
         paired_forward(weights, x, inputs, width, y);
@@ -160,10 +160,12 @@ V16_INLINE float wide_paired_turn(const rtid_mlp *net, float *weights, const flo
         if (squared < 0.0f) return squared;
     } else
         paired_load(delta, net->deltas + (x - net->activity) + 8 * held_width(inputs), width);
-    if (backs)
-        paired_sweep(weights, x, inputs, delta, width, 1, backs);
+    if (!backs)
+        paired_sweep(weights, x, inputs, delta, width, 0, 0, NULL);
+    else if (paired_shifted(weights, width))
+        paired_sweep(weights, x, inputs, delta, width, 1, 1, backs);
     else
-        paired_sweep(weights, x, inputs, delta, width, 0, NULL);
+        paired_sweep(weights, x, inputs, delta, width, 0, 1, backs);
     return squared;
 }
 
@@ -175,7 +177,7 @@ V16_INLINE float wide_paired_turn(const rtid_mlp *net, float *weights, const flo
     }                                                                                                        \
     static V16_TARGET float wide_paired_turn_##width(const rtid_mlp *net, float *weights, const float *x,    \
                                                      ptrdiff_t inputs, const float *target, float step,      \
-                                                     float *backs) {                                         \
+                                                     v16 *backs) {                                           \
         return wide_paired_turn(net, weights, x, inputs, target, step, backs, width);                        \
     }
 #define WIDE_NAME_PAIRED(width) {wide_paired_run_##width, wide_paired_turn_##width},
@@ -184,7 +186,7 @@ PAIRED_WIDTHS(WIDE_DEFINE_PAIRED)
 
 static const struct {
     void (*run)(const float *, const float *, ptrdiff_t, float *);
-    float (*turn)(const rtid_mlp *, float *, const float *, ptrdiff_t, const float *, float, float *);
+    float (*turn)(const rtid_mlp *, float *, const float *, ptrdiff_t, const float *, float, v16 *);
 } wide_paired[] = {PAIRED_WIDTHS(WIDE_NAME_PAIRED)};
 
 /* Runs the first `count` hidden layers, and returns the next. */
@@ -201,13 +203,13 @@ RTID_INLINE wide_layer wide_paired_climb(rtid_mlp *net, int count) {
 
 /* Updates the last hidden layer and those below it. The target is that of wide_paired_turn. */
 V16_INLINE float wide_paired_learn(rtid_mlp *net, wide_layer layer, const float *target, float step) {
-    v16 room[8 * PAIRED_MOST / 2 + 1];
-    float squared = 0.0f, *backs = (float *)room;
+    v16 backs[8 * PAIRED_MOST / 2];
+    float squared = 0.0f;
     for (;; layer = wide_below(layer), target = NULL) {
         const float *x = net->activity + layer.at;
         const ptrdiff_t inputs = layer.sizes[0];
         if (layer.at) PAIRED_EACH(k, 8)
-        room[((inputs - 1) >> 4) * 8 + k] = v16_all(0.0f); /* the last fold reads them all */
+        backs[((inputs - 1) >> 4) * 8 + k] = v16_all(0.0f); /* the last fold reads them all */
         const float result = wide_paired[wide_width(layer) - 1].turn(net, layer.weights, x, inputs, target,
                                                                      step, layer.at ? backs : NULL);
         if (target) squared = result;
