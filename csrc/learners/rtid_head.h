@@ -145,7 +145,7 @@ RTID_INLINE void head_back_any(head_layer head, const float *steps, const float 
 #ifdef RTID_PAIRED
 V16_INLINE float head_paired_error(head_layer head, const float *row, const v16 *y, int width, float target) {
     v8 sum = v8_all(-0.0f);
-    PAIRED_EACH(k, width / 2) {
+    HELD_EACH(k, width / 2) {
         const v16 products = v16_load(row + 16 * k) * y[k];
         sum = v8_add(v8_add(sum, v16_low(products)), v16_high(products));
     }
@@ -157,7 +157,7 @@ V16_INLINE void head_paired_back(head_layer head, float *row, float step, const 
                                  v16 *delta) {
     v16 weights[PAIRED_MOST / 2];
     paired_load(weights, row, width);
-    PAIRED_EACH(k, (width + 1) / 2) {
+    HELD_EACH(k, (width + 1) / 2) {
         V16_KEEP(weights[k]);
         delta[k] += weights[k] * step, weights[k] += y[k] * step;
     }
@@ -176,11 +176,11 @@ V16_INLINE float head_paired_descend(head_layer head, const float *target, float
         squared += error * error, steps[o] = step * error;
     }
     if (head_diverged(squared)) return RTID_DIVERGED;
-    PAIRED_EACH(k, (width + 1) / 2) delta[k] = v16_all(-0.0f);
+    HELD_EACH(k, (width + 1) / 2) delta[k] = v16_all(-0.0f);
     head_paired_back(head, row = head.rows, step * first_error, y, width, delta);
     for (ptrdiff_t o = 1; o < head.outputs; o++)
         head_paired_back(head, row += head.stride, steps[o], y, width, delta);
-    PAIRED_EACH(k, (width + 1) / 2) delta[k] = paired_through_tanh(delta[k], y[k]);
+    HELD_EACH(k, (width + 1) / 2) delta[k] = paired_through_tanh(delta[k], y[k]);
     return squared;
 }
 #endif

@@ -13,7 +13,16 @@
 #define HELD_LONG_ROWS 4   /* swept together where the deltas do not fit in registers */
 
 #define HELD_WIDTHS(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8)
-#define HELD_EACH(j, count) RTID_UNROLL for (int j = 0; j < (count); j++)
+
+/* A loop that is written out in full. Given a number, Clang would unroll it before it knows the count. */
+#if defined(__clang__)
+#define HELD_UNROLL _Pragma("clang loop unroll(full)")
+#elif defined(__GNUC__) && __GNUC__ >= 8
+#define HELD_UNROLL _Pragma("GCC unroll 16")
+#else
+#define HELD_UNROLL
+#endif
+#define HELD_EACH(j, count) HELD_UNROLL for (int j = 0; j < (count); j++)
 
 /* Hides a pointer's origin from the compiler, which then just steps it: around loops this short, working
  * out its last value costs as much as the loop. */
@@ -228,17 +237,16 @@ RTID_PRIVATE RTID_APART void held_sweep_any(float *weights, const float *x, ptrd
  * width. Its halves are the two sums of the forward pass, so the order of every sum is still the same. */
 #define PAIRED_MOST 16 /* half of the registers */
 #define PAIRED_WIDTHS(X) HELD_WIDTHS(X) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16)
-#define PAIRED_EACH(k, count) _Pragma("GCC unroll 16") for (int k = 0; k < (count); k++)
 #define PAIRED_LEAST_SHIFTED 3 /* a narrower pair has too few whole vectors for the shift to pay */
 
 /* One row, in (width + 1) / 2 vectors. An odd last eight floats fill both halves of theirs. */
 V16_INLINE void paired_load(v16 *to, const float *from, int width) {
-    PAIRED_EACH(k, width / 2) to[k] = v16_load(from + 16 * k);
+    HELD_EACH(k, width / 2) to[k] = v16_load(from + 16 * k);
     if (width & 1) to[width / 2] = v16_load_twice(from + 8 * (width - 1));
 }
 
 V16_INLINE void paired_store(float *to, const v16 *from, int width) {
-    PAIRED_EACH(k, width / 2) v16_store(to + 16 * k, from[k]);
+    HELD_EACH(k, width / 2) v16_store(to + 16 * k, from[k]);
     if (width & 1) v8_store(to + 8 * (width - 1), v16_low(from[width / 2]));
 }
 
@@ -279,19 +287,24 @@ V16_INLINE void paired_sums(const float *rows, const float *x, ptrdiff_t inputs,
                             v16 *y) {
     const float *with_biases = rows + (inputs - 1) * 8 * width, *last = x + inputs - 1;
     v16 sums[PAIRED_MOST];
-    PAIRED_EACH(k, width)
-    sums[k] = paired_either(v16_all(-0.0f), paired_get(with_biases, k, width, shift), k, width, shift);
+    HELD_EACH(k, width) {
+        sums[k] = paired_either(v16_all(-0.0f), paired_get(with_biases, k, width, shift), k, width, shift);
+    }
     for (; x < last; x += 2, rows += 16 * width) {
         HELD_HIDE(rows);
         HELD_HIDE(x);
         const v16 even = v16_all(x[0]), odd = v16_all(x[1]);
-        PAIRED_EACH(k, width)
-        sums[k] += paired_either(even, odd, k, width, shift) * paired_get(rows, k, width, shift);
+        HELD_EACH(k, width) {
+            sums[k] += paired_either(even, odd, k, width, shift) * paired_get(rows, k, width, shift);
+        }
     }
-    if (x == last)
-        PAIRED_EACH(k, width)
-        sums[k] = paired_either(sums[k] + *x * paired_get(rows, k, width, shift), sums[k], k, width, shift);
-    PAIRED_EACH(k, (width + 1) / 2) {
+    if (x == last) {
+        HELD_EACH(k, width) {
+            const v16 more = sums[k] + *x * paired_get(rows, k, width, shift);
+            sums[k] = paired_either(more, sums[k], k, width, shift);
+        }
+    }
+    HELD_EACH(k, (width + 1) / 2) {
         const int low = 2 * k, high = rtid_min_int(low + 1, width - 1);
         y[k] = paired_pick(sums, low, high, width, shift) +
                paired_pick(sums, width + low, width + high, width, shift);
@@ -304,7 +317,7 @@ V16_INLINE void paired_forward(const float *rows, const float *x, ptrdiff_t inpu
         paired_sums(rows, x, inputs, width, 1, y);
     else
         paired_sums(rows, x, inputs, width, 0, y);
-    PAIRED_EACH(k, (width + 1) / 2) y[k] = v16_tanh(y[k]);
+    HELD_EACH(k, (width + 1) / 2) y[k] = v16_tanh(y[k]);
 }
 
 /* Updates vector k of a pair, and returns its product with delta as it was. */
@@ -323,7 +336,7 @@ V16_INLINE v16 paired_visit(float *rows, v16 even, v16 odd, const v16 *delta, in
  * need it, so that few products wait in registers. */
 V16_INLINE v16 paired_sweep_pair(float *rows, v16 even, v16 odd, const v16 *delta, int width, int shift) {
     v16 back = v16_all(-0.0f), products[PAIRED_MOST];
-    PAIRED_EACH(j, width) {
+    HELD_EACH(j, width) {
         const int a = (j + shift) / 2 % width, b = (width + j + shift) / 2 % width;
         if (!j || ((j + shift) % 2 == 0 && j < width - 1))
             products[a] = paired_visit(rows, even, odd, delta, a, width, shift);
@@ -334,28 +347,30 @@ V16_INLINE v16 paired_sweep_pair(float *rows, v16 even, v16 odd, const v16 *delt
     return back;
 }
 
-/* W += x d',  b += d. With `pass_back`, it writes each row times delta by lane to `backs`, in whole pairs. */
+/* W += x d',  b += d. With `pass_back`, it writes each row times delta by lane to `backs`, in whole pairs. It
+ * starts with the last rows, which the forward pass has left in the cache. The biases are a row whose input
+ * is 1. */
 V16_INLINE void paired_sweep(float *rows, const float *x, ptrdiff_t inputs, const v16 *delta, int width,
                              int shift, int pass_back, v16 *backs) {
-    static const float bias_input = 1.0f;
-    const float *last = x + inputs - 1;
     v16 twice[PAIRED_MOST];
-    PAIRED_EACH(k, width)
-    twice[k] = paired_pick(delta, paired_part(k, 0, width, shift) % width,
-                           paired_part(k, 1, width, shift) % width, width, 0);
-    do {
-        HELD_HIDE(rows);
-        HELD_HIDE(x);
-        const v16 even = v16_all(*x), odd = v16_all(*(x < last ? x + 1 : &bias_input));
-        const v16 back = paired_sweep_pair(rows, even, odd, twice, width, shift);
-        if (pass_back) *backs++ = back;
-        rows += 16 * width;
-    } while ((x += 2) <= last);
+    HELD_EACH(k, width) {
+        twice[k] = paired_pick(delta, paired_part(k, 0, width, shift) % width,
+                               paired_part(k, 1, width, shift) % width, width, 0);
+    }
+    ptrdiff_t i = (inputs - 1) & ~1;
+    float *pair = rows + i * 8 * width;
+    for (v16 odd = v16_all(inputs & 1 ? 1.0f : x[i + 1]);; odd = v16_all(x[i + 1])) {
+        HELD_HIDE(pair);
+        const v16 back = paired_sweep_pair(pair, v16_all(x[i]), odd, twice, width, shift);
+        if (pass_back) backs[i >> 1] = back;
+        if (!i) break;
+        i -= 2, pair -= 16 * width;
+    }
     if (inputs & 1) return;
     v16 biases[PAIRED_MOST / 2];
-    paired_load(biases, rows, width);
-    PAIRED_EACH(k, (width + 1) / 2) biases[k] += delta[k];
-    paired_store(rows, biases, width);
+    paired_load(biases, rows + inputs * 8 * width, width);
+    HELD_EACH(k, (width + 1) / 2) biases[k] += delta[k];
+    paired_store(rows + inputs * 8 * width, biases, width);
 }
 
 /* below = (W d) (1 - x^2), from the `backs` of paired_sweep. */

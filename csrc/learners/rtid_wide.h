@@ -208,8 +208,8 @@ V16_INLINE float wide_paired_learn(rtid_mlp *net, wide_layer layer, const float 
     for (;; layer = wide_below(layer), target = NULL) {
         const float *x = net->activity + layer.at;
         const ptrdiff_t inputs = layer.sizes[0];
-        if (layer.at) PAIRED_EACH(k, 8)
-        backs[((inputs - 1) >> 4) * 8 + k] = v16_all(0.0f); /* the last fold reads them all */
+        v16 *last_fold = backs + ((inputs - 1) >> 4) * 8; /* it reads more rows than are written */
+        if (layer.at) HELD_EACH(k, 8) last_fold[k] = v16_all(0.0f);
         const float result = wide_paired[wide_width(layer) - 1].turn(net, layer.weights, x, inputs, target,
                                                                      step, layer.at ? backs : NULL);
         if (target) squared = result;
