@@ -48,6 +48,14 @@ RTID_INLINE v8 v8_sums(const v8 *rows) {
 
 /* The rest is for rtid_wide.h, and has no scalar body. */
 
+/* Has a value computed here. Clang would put off a sum until its use, and spill the terms meanwhile. */
+RTID_INLINE v8 v8_now(v8 a) {
+#ifdef __clang__
+    __asm__ __volatile__("" : "+x"(a));
+#endif
+    return a;
+}
+
 /* The last step of v8_sums. */
 RTID_INLINE v8 v8_fold_neighbours(v8 a, v8 b) {
     return v8_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));

@@ -53,6 +53,14 @@ RTID_INLINE v8 v8_sums(const v8 *rows) { return v8_join(v4_sums(rows), v4_sums(r
 
 /* The rest is for rtid_wide.h, and has no scalar body. */
 
+/* Has a value computed here. Clang would put off a sum until its use, and spill the terms meanwhile. */
+RTID_INLINE v8 v8_now(v8 a) {
+#ifdef __clang__
+    __asm__ __volatile__("" : "+w"(a.low), "+w"(a.high));
+#endif
+    return a;
+}
+
 /* The three steps of v8_sums. */
 RTID_INLINE v8 v8_fold_halves(v8 a, v8 b) {
     return v8_join(vaddq_f32(a.low, a.high), vaddq_f32(b.low, b.high));

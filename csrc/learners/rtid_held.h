@@ -81,7 +81,8 @@ RTID_INLINE void held_forward(const float *weights, ptrdiff_t stride, const floa
         if (width <= HELD_MOST_PAIRED) held_add_row(even, v8_all(x[1]), row + stride, width);
     }
     if (x == last) held_add_row(y, v8_all(*x), row, width);
-    HELD_EACH(j, width) y[j] = v8_tanh(v8_add(y[j], even[j]));
+    HELD_EACH(j, width) y[j] = v8_now(v8_add(y[j], even[j]));
+    HELD_EACH(j, width) y[j] = v8_tanh(y[j]);
 }
 
 /* W += x d',  b += d */
@@ -113,7 +114,7 @@ RTID_INLINE v8 held_sweep_row(const held_pass *pass, int i, int sure, const v8 *
     float *again = pass->rows;
     HELD_HIDE(again); /* loading a weight twice takes fewer instructions than keeping it */
     HELD_EACH(j, width) {
-        if (j) held_add_row(&back, delta[j], row + 8 * j, 1);
+        if (j) back = v8_now(v8_add_product(back, delta[j], v8_load(row + 8 * j)));
         if (learn) held_learn_row(again + 8 * (i * width + j), x, delta + j, 1);
     }
     return back;
@@ -131,7 +132,7 @@ RTID_INLINE v8 held_sweep_eight(held_pass *pass, int sure, const v8 *delta, int 
     HELD_EACH(i, 4) {
         const v8 low = pass->low, high = pass->high;
         if (i < 3 || sure > 8) held_sweep_pair(pass, i < 3 ? i + 1 : 8, sure, delta, width, learn);
-        halves[i & 1] = v8_fold_halves(low, high);
+        halves[i & 1] = v8_now(v8_fold_halves(low, high));
         if (i & 1) pairs[i / 2] = v8_fold_pairs(halves[0], halves[1]);
     }
     const v8 below = held_through_tanh(v8_fold_neighbours(pairs[0], pairs[1]), v8_load(pass->x));

@@ -1,6 +1,7 @@
 /* Networks of tanh layers and linear outputs, of any size, with vector registers. The wide_* functions that
  * share a name with one of rtid_mlp.h give its bits. They hand small networks to rtid_narrow.h, and take the
- * others a layer at a time through the loops of rtid_held.h. */
+ * others a layer at a time through the loops of rtid_held.h: in pairs of rows, where the processor has
+ * AVX-512. */
 #ifndef RTID_WIDE_H
 #define RTID_WIDE_H
 

@@ -1,12 +1,14 @@
 /* Runs every function of rtid_mlp.h on the shapes that it reads, and prints a hash of the results for each.
  * A line of input is: bypass, hidden unit, output unit, slope, the count of layers, and their sizes. */
+#define _POSIX_C_SOURCE 200112L
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "rtid_mlp.c"
 
-enum { SAMPLES = 24, BLOCKS = 5 };
+enum { SAMPLES = 24, BLOCKS = 5, CACHE_LINE = 64 };
 
 static size_t block_bytes[BLOCKS], blocks;
 
@@ -34,7 +36,12 @@ static uint32_t run(const rtid_mlp_shape *shape) {
     rtid_mlp_place(&net, shape, &arena);
     /* Each block is an allocation of its own, so a sanitizer sees a step past any of them. */
     float **owned[BLOCKS] = {&net.weights, &net.activity, &net.deltas, &net.output, &net.output_delta};
-    for (int i = 0; i < BLOCKS; i++) *owned[i] = calloc(block_bytes[i], 1);
+    void *allocated[BLOCKS];
+    const size_t offset = outputs % 2 ? 0 : CACHE_LINE / 2; /* an arena aligns to half a line */
+    for (int i = 0; i < BLOCKS; i++) {
+        if (posix_memalign(allocated + i, CACHE_LINE, offset + block_bytes[i])) exit(1);
+        *owned[i] = memset((char *)allocated[i] + offset, 0, block_bytes[i]);
+    }
     float *x = floats(inputs), *y = floats(outputs), *packed = floats(RTID_PACKED_ROOM(net.weight_count));
     rtid_mlp_randomize(&net, &random);
     for (int sample = 0; sample <= SAMPLES; sample++) {
@@ -55,7 +62,7 @@ static uint32_t run(const rtid_mlp_shape *shape) {
         rtid_mlp_add(&net, packed);
     }
     rtid_visit_floats(&hasher, "", RTID_LEARNED, net.weights, rtid_mlp_padded_count(shape));
-    for (int i = 0; i < BLOCKS; i++) free(*owned[i]);
+    for (int i = 0; i < BLOCKS; i++) free(allocated[i]);
     free(x), free(y), free(packed);
     return hash;
 }

@@ -12,6 +12,12 @@ from rtid._core import dispatch
 from rtid_host.export import kernels
 
 TANH, LOGISTIC, LINEAR = range(3)
+# Where the processor has AVX-512, only the last build runs the AVX2 loops for wide layers.
+AVX2_BUILDS = {
+    "checked": ["cc", "-O1", "-fsanitize=address"],
+    "clang": ["clang", "-O2"],
+    "no-avx512": ["cc", "-O2", "-DRTID_NO_AVX512"],
+}
 
 
 def shapes():
@@ -47,9 +53,7 @@ def scalar(tmp_path_factory):
     return hashes(tmp_path_factory.mktemp("scalar"), ["cc", "-O1"])
 
 
-@pytest.mark.parametrize(
-    "compiler", [["cc", "-O3"], ["cc", "-Os", "-fsanitize=address"]], ids=["fast", "checked"]
-)
+@pytest.mark.parametrize("compiler", AVX2_BUILDS.values(), ids=AVX2_BUILDS)
 def test_avx2_matches(scalar, compiler, tmp_path, monkeypatch):
     if dispatch.kernel_name() != "avx2":
         pytest.skip("no AVX2")
