@@ -10,6 +10,13 @@
 /* Caps step * |x|^2 at 1/2, as in normalised LMS: the bypass then corrects at most half of an error. */
 #define NETWORK_STEP_MARGIN 2.0f
 
+/* Inlined, the other optimizers would make plain descent pay for their vector stack frame. */
+#ifdef RTID_WIDE
+#define NETWORK_GENERAL static RTID_APART
+#else
+#define NETWORK_GENERAL static
+#endif
+
 RTID_INLINE int network_outputs(const rtid_network *network) {
     return network->mlp.shape.sizes[network->mlp.shape.layers - 1];
 }
@@ -93,8 +100,8 @@ static void network_correct(void *learner, const float *input, const float *targ
     rtid_optimizer_count(&network->optimizer);
 }
 
-static RTID_APART float network_update_by_gradient(rtid_network *network, const float *input,
-                                                   const float *target) {
+NETWORK_GENERAL float network_update_by_gradient(rtid_network *network, const float *input,
+                                                 const float *target) {
     rtid_mlp *mlp = &network->mlp;
     int outputs = network_outputs(network);
     float squared = 0.0f;
