@@ -1,5 +1,5 @@
-// Stochastic gradient descent in Eigen, for the one shape that -DSIZES=2,15,10,1 names. Layers are padded
-// to whole vectors, so that no loop has a scalar tail. compiled_peers.py describes the layout of the weights.
+// Stochastic gradient descent in Eigen, for the one shape that -DSIZES=2,15,10,1 names. Layers are padded to
+// vectors of -DLANES floats, so that no loop has a scalar tail. compiled_peers.py describes the layout.
 #define EIGEN_NO_DEBUG
 #include <Eigen/Core>
 

@@ -14,6 +14,8 @@ import rtid
 from rtid._core import dispatch
 
 SMALL, LARGE = [2, 15, 10, 1], [16, 64, 64, 4]
+# The aim is 1, which some shapes miss by a fifth; docs/performance.md has them. This catches a lost fast path.
+FIXED_SHAPE_FLOOR = 0.7
 
 
 def in_blocks(race, learners, X, Y):
@@ -69,12 +71,11 @@ def test_sgd(race, sizes, fann, numba):
     assert best["FANN"] / best["scalar"] >= 1.5
 
 
-@pytest.mark.parametrize(
-    "sizes",
-    [SMALL, [3, 13, 11, 1], [2, 17, 9, 1], [8, 30, 30, 1], [6, 48, 32, 2], LARGE]
-    + random_shapes(12, int(os.environ.get("RTID_SHAPES_SEED", 0))),
-    ids=shape_name,
-)
+CHOSEN = [SMALL, [3, 13, 11, 1], [2, 17, 9, 1], [8, 30, 30, 1], [6, 48, 32, 2], LARGE]
+DRAWN = random_shapes(12, int(os.environ.get("RTID_SHAPES_SEED", "0")))
+
+
+@pytest.mark.parametrize("sizes", CHOSEN + DRAWN, ids=shape_name)
 def test_sgd_beside_fixed_shapes(race, sizes):
     if not native_has("AVX2"):
         pytest.skip("the peer on GCC's vectors uses AVX2's shuffles")
@@ -84,10 +85,10 @@ def test_sgd_beside_fixed_shapes(race, sizes):
     for learner in learners.values():
         learner.update_many(X[:200], Y[:200])
         require_same_change(learner.weights - first, net.weights - first)
-    best = race({name: (partial(each.update_many, X, Y), len(X)) for name, each in learners.items()}, 40)
+    best = race({name: (partial(each.update_many, X, Y), len(X)) for name, each in learners.items()}, 200)
     require_learned(net, X, Y)
-    assert min(best[name] for name in eigens) / best["rtid"] >= 0.5
-    assert best["GCC vectors"] / best["rtid"] >= 0.5
+    assert min(best[name] for name in eigens) / best["rtid"] >= FIXED_SHAPE_FLOOR
+    assert best["GCC vectors"] / best["rtid"] >= FIXED_SHAPE_FLOOR
 
 
 @pytest.mark.parametrize("weights", [87, 216, 500])
