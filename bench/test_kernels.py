@@ -14,12 +14,12 @@ import rtid
 from rtid._core import dispatch
 
 SMALL, LARGE = [2, 15, 10, 1], [16, 64, 64, 4]
-# The aim is 1, which some shapes miss by a fifth; docs/performance.md has them. This catches a lost fast path.
+# Catches a lost fast path. The aim is 1; docs/performance.md lists the shapes that miss it.
 FIXED_SHAPE_FLOOR = 0.7
 
 
-def in_blocks(race, learners, X, Y):
-    best = race({name: (partial(learner.update_many, X, Y), len(X)) for name, learner in learners.items()})
+def in_blocks(race, learners, X, Y, rounds=15):
+    best = race({name: (partial(each.update_many, X, Y), len(X)) for name, each in learners.items()}, rounds)
     for learner in learners.values():
         require_learned(learner, X, Y)
     return best
@@ -64,7 +64,7 @@ def test_sgd(race, sizes, fann, numba):
     with dispatch.using("scalar"):
         scalar = rtid.MLP(sizes)
     learners = {"rtid": rtid.MLP(sizes), "scalar": scalar, "Numba": Numba(sizes), "FANN": Fann(sizes)}
-    best = in_blocks(race, learners, *problem(sizes, 4000))
+    best = in_blocks(race, learners, *problem(sizes, 4000), rounds=100)
     assert scalar.fingerprint() == learners["rtid"].fingerprint()
     assert best["FANN"] / best["rtid"] >= fann
     assert best["Numba"] / best["rtid"] >= numba
@@ -85,7 +85,9 @@ def test_sgd_beside_fixed_shapes(race, sizes):
     for learner in learners.values():
         learner.update_many(X[:200], Y[:200])
         require_same_change(learner.weights - first, net.weights - first)
-    best = race({name: (partial(each.update_many, X, Y), len(X)) for name, each in learners.items()}, 200)
+    best = race(
+        {name: (partial(each.update_many, X, Y), len(X)) for name, each in learners.items()}, rounds=200
+    )
     require_learned(net, X, Y)
     assert min(best[name] for name in eigens) / best["rtid"] >= FIXED_SHAPE_FLOOR
     assert best["GCC vectors"] / best["rtid"] >= FIXED_SHAPE_FLOOR
