@@ -144,6 +144,8 @@ class Identifier:
     ) -> NDArray[np.float32]:
         """A physical model's inputs for a planned motion, by its present estimates, with an export's bits.
 
+        Each call solves the model, so give it the whole motion at once. It warns of unidentified parameters.
+
         Parameters
         ----------
         position, velocity, acceleration
@@ -152,7 +154,7 @@ class Identifier:
 
         Examples
         --------
-        >>> known = {"inertia": 2, "viscous": 0.5, "coulomb": 1}
+        >>> known = {"inertia": 2, "viscous": 0.5, "coulomb": 1, "offset": 0}
         >>> rtid.Identifier("axis", fixed=known).feedforward(0, 4, 3).item()
         9.0
         """

@@ -5,6 +5,7 @@ rtid.Identifier is the public face of this class. The host tools work with it di
 
 import copy
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -239,6 +240,15 @@ class OnlineModel:
                 f"The motion has the shapes {', '.join(str(part.shape) for part in parts)}.\n"
                 f"Try: (samples, {axes}) for each"
             )
+        if model.unidentified and not self.engine.counts().samples and not any(model.values):
+            raise InputError(
+                "The model has learned nothing yet.\nTry: update it first, or fix every parameter"
+            )
+        if model.unidentified:
+            message = (
+                f"The feedforward rests on values that are not identified: {', '.join(model.unidentified)}."
+            )
+            warnings.warn(message, stacklevel=3)
         return model.inputs(np.reshape(parts, (3, -1, axes))).reshape(shape)
 
     # Copies and files

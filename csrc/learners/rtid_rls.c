@@ -10,7 +10,7 @@
 
 /* Floats that hold the columns after each row's diagonal, and one before them. */
 RTID_INLINE int rls_triangle(const rtid_rls *rls) {
-    return 1 + rls->terms * rls->targets + rls->terms * (rls->terms - 1) / 2;
+    return (rls->terms > 0) + rls->terms * rls->targets + rls->terms * (rls->terms - 1) / 2;
 }
 
 RTID_API void rtid_rls_place(rtid_rls *rls, int terms, int targets, rtid_arena *arena) {
@@ -84,8 +84,9 @@ RTID_INLINE float rls_known_part(const rtid_rls *rls, int i, const float *estima
 RTID_API void rtid_rls_solve(const rtid_rls *rls, int target, float *estimate) {
     rtid_fill(estimate, 0.0f, rls->stride);
     for (int i = rls->terms - 1; i >= 0; i--)
-        estimate[i] = rtid_flush(rtid_rls_factor(rls, i)[rls->terms + target] - rls_known_part(rls, i, estimate),
-                                 RTID_FLUSH_STATE);
+        estimate[i] =
+            rtid_flush(rtid_rls_factor(rls, i)[rls->terms + target] - rls_known_part(rls, i, estimate),
+                       RTID_FLUSH_STATE);
 }
 
 RTID_API void rtid_rls_row(const rtid_rls *rls, int i, float *row) {
@@ -117,6 +118,5 @@ RTID_API void rtid_rls_visit_state(rtid_rls *rls, rtid_visitor *visitor) {
     int columns = rls->terms + rls->targets;
     rtid_visit_floats(visitor, "information", RTID_LEARNED, rls->information, columns);
     for (int i = 0; i < rls->terms; i++)
-        rtid_visit_floats(visitor, "factor", RTID_LEARNED, rtid_rls_factor(rls, i) + i + 1,
-                          columns - i - 1);
+        rtid_visit_floats(visitor, "factor", RTID_LEARNED, rtid_rls_factor(rls, i) + i + 1, columns - i - 1);
 }

@@ -231,7 +231,7 @@ RTID_INLINE int dynamic_step(rtid_identifier *identifier) {
 
 static void dynamic_tick(rtid_identifier *identifier) { dynamic_step(identifier); }
 
-static void dynamic_freeze(rtid_identifier *identifier) {
+static void dynamic_begin_watch(rtid_identifier *identifier) {
     const rtid_dynamic *model = (const rtid_dynamic *)identifier->model;
     for (int o = 0; model->learned > 0.0f && o < model->outputs; o++)
         identifier->scores[o].healthy =
@@ -260,8 +260,8 @@ static void dynamic_visit_state(rtid_identifier *identifier, rtid_visitor *visit
 }
 
 RTID_API const rtid_model_kind *rtid_dynamic_kind(void) {
-    static const rtid_model_kind kind = {dynamic_place, dynamic_reset,  dynamic_start,
-                                         dynamic_tick,  dynamic_freeze, dynamic_visit_state};
+    static const rtid_model_kind kind = {dynamic_place, dynamic_reset,       dynamic_start,
+                                         dynamic_tick,  dynamic_begin_watch, dynamic_visit_state};
     return &kind;
 }
 
@@ -351,7 +351,7 @@ static void tried_dynamic_visit_state(rtid_identifier *identifier, rtid_visitor 
 
 RTID_API const rtid_model_kind *rtid_tried_dynamic_kind(void) {
     static const rtid_model_kind kind = {tried_dynamic_place, tried_dynamic_reset, dynamic_start,
-                                         tried_dynamic_tick,  dynamic_freeze,      tried_dynamic_visit_state};
+                                         tried_dynamic_tick,  dynamic_begin_watch, tried_dynamic_visit_state};
     return &kind;
 }
 

@@ -25,6 +25,11 @@
 #define INBOX_UNUSABLE 2e20
 #define INBOX_SKIP 3e20 /* the count follows */
 #define INBOX_BREAK 4e20
+#define INBOX_DROPPED 5e20 /* the running total follows */
+
+/* In that total, a break counts as this many samples, and one skip as at most these. */
+#define INBOX_ONE_BREAK (1u << 28)
+#define INBOX_MOST_SKIPPED (1 << 24)
 
 #define RTID_INBOX_DOUBLES(rows, channels) ((rows) * (1 + (channels)))
 
@@ -40,17 +45,21 @@ typedef struct {
     double *entries;
     int32_t rows;
     volatile int32_t head, tail; /* they count up to twice the rows, so that full differs from empty */
-    volatile int32_t dropped;    /* samples that found it held and full, and are not yet marked as lost */
+    /* Running totals of what found it held and full, and of what the clock has heard of that. An entry or the
+     * holder may tell it, and telling twice does no harm. */
+    volatile uint32_t dropped;
+    uint32_t told;
+    int8_t unposted; /* since the last such entry: 1 for samples, 2 for a break too */
     volatile int8_t held;
     volatile int8_t behind;     /* the clock may have ticks left */
     volatile int8_t overflowed; /* some were dropped; whoever reports that clears it */
 } rtid_inbox;
-RTID_SIZE_32(rtid_inbox, 24);
+RTID_SIZE_32(rtid_inbox, 28);
 
 RTID_INLINE void rtid_inbox_start(rtid_inbox *inbox, double *entries, int rows) {
     inbox->entries = entries, inbox->rows = rows;
-    inbox->head = inbox->tail = inbox->dropped = 0;
-    inbox->held = inbox->behind = inbox->overflowed = 0;
+    inbox->head = inbox->tail = 0, inbox->dropped = inbox->told = 0;
+    inbox->unposted = inbox->held = inbox->behind = inbox->overflowed = 0;
 }
 
 RTID_INLINE int rtid_inbox_waiting(const rtid_inbox *inbox) {
@@ -80,7 +89,15 @@ RTID_INLINE int32_t inbox_after(const rtid_inbox *inbox, int32_t at) {
     return at + 1 < 2 * inbox->rows ? at + 1 : 0;
 }
 
-RTID_PRIVATE void inbox_deliver(rtid_clock *clock, const double *mark, const double *values) {
+RTID_PRIVATE void inbox_tell(rtid_inbox *inbox, rtid_clock *clock, uint32_t total) {
+    const uint32_t news = total - inbox->told;
+    rtid_clock_skip(clock, (int32_t)(news % INBOX_ONE_BREAK));
+    if (news >= INBOX_ONE_BREAK) rtid_clock_break(clock);
+    inbox->told = total;
+}
+
+RTID_PRIVATE void inbox_deliver(rtid_inbox *inbox, rtid_clock *clock, const double *mark,
+                                const double *values) {
     const int64_t bits = rtid_bits_of(*mark);
     if (bits == rtid_bits_of(INBOX_UNTIMED))
         rtid_clock_push(clock, NULL, values);
@@ -90,6 +107,8 @@ RTID_PRIVATE void inbox_deliver(rtid_clock *clock, const double *mark, const dou
         rtid_clock_skip(clock, (int32_t)*values);
     else if (bits == rtid_bits_of(INBOX_BREAK))
         rtid_clock_break(clock);
+    else if (bits == rtid_bits_of(INBOX_DROPPED))
+        inbox_tell(inbox, clock, (uint32_t)*values);
     else
         rtid_clock_push(clock, mark, values);
 }
@@ -106,7 +125,7 @@ RTID_PRIVATE void inbox_work(rtid_inbox *inbox, rtid_identifier *identifier, int
         if (!entries-- || inbox->head == inbox->tail) return;
         INBOX_FENCE();
         const double *entry = inbox_entry(inbox, &identifier->clock, inbox->head);
-        inbox_deliver(&identifier->clock, entry, entry + 1);
+        inbox_deliver(inbox, &identifier->clock, entry, entry + 1);
         INBOX_FENCE();
         inbox->head = inbox_after(inbox, inbox->head), inbox->behind = 1;
     }
@@ -115,6 +134,12 @@ RTID_PRIVATE void inbox_work(rtid_inbox *inbox, rtid_identifier *identifier, int
 /* For the holder: takes all that has arrived so far. */
 RTID_PRIVATE void rtid_inbox_drain(rtid_inbox *inbox, rtid_identifier *identifier) {
     inbox_work(inbox, identifier, INT32_MAX, rtid_inbox_waiting(inbox));
+    const uint32_t dropped =
+        inbox->dropped; /* read first: if nothing waits after that, it is next in order */
+    if (inbox->head != inbox->tail || dropped == inbox->told) return;
+    inbox_tell(inbox, &identifier->clock, dropped);
+    inbox->behind = 1;
+    inbox_work(inbox, identifier, INT32_MAX, 0);
 }
 
 /* How many ticks the model lags behind the newest row, if no gap lies among those that wait. */
@@ -129,7 +154,7 @@ RTID_PRIVATE int inbox_add(rtid_inbox *inbox, rtid_identifier *identifier, int h
     if (holds && inbox->behind && rtid_inbox_waiting(inbox) == inbox->rows)
         inbox_work(inbox, identifier, INT32_MAX, 0);
     if (holds && !inbox->behind && inbox->head == inbox->tail) {
-        inbox_deliver(&identifier->clock, &mark, values);
+        inbox_deliver(inbox, &identifier->clock, &mark, values);
         inbox->behind = 1;
         return 1;
     }
@@ -137,7 +162,7 @@ RTID_PRIVATE int inbox_add(rtid_inbox *inbox, rtid_identifier *identifier, int h
         if (!holds) return 0;
         /* One entry goes to the clock, and its ticks are left for later. */
         const double *oldest = inbox_entry(inbox, &identifier->clock, inbox->head);
-        inbox_deliver(&identifier->clock, oldest, oldest + 1);
+        inbox_deliver(inbox, &identifier->clock, oldest, oldest + 1);
         inbox->head = inbox_after(inbox, inbox->head), inbox->behind = 1;
     }
     double *entry = inbox_entry(inbox, &identifier->clock, inbox->tail);
@@ -148,21 +173,25 @@ RTID_PRIVATE int inbox_add(rtid_inbox *inbox, rtid_identifier *identifier, int h
     return 1;
 }
 
-RTID_PRIVATE void inbox_mark_dropped(rtid_inbox *inbox, rtid_identifier *identifier, int holds) {
-    const double count = inbox->dropped;
-    if (inbox_add(inbox, identifier, holds, INBOX_SKIP, &count, 1)) inbox->dropped = 0;
+/* Without samples, it is a break that was dropped. */
+RTID_PRIVATE void inbox_drop(rtid_inbox *inbox, int32_t samples) {
+    if (samples)
+        inbox->dropped += (uint32_t)rtid_min_int((int)samples, INBOX_MOST_SKIPPED), inbox->overflowed = 1;
+    else if (inbox->unposted < 2)
+        inbox->dropped += INBOX_ONE_BREAK;
+    inbox->unposted = samples && inbox->unposted < 2 ? 1 : 2;
 }
 
 /* Adds an entry that stands for so many `samples`, and works on unless it has interrupted the holder. */
 RTID_PRIVATE int inbox_post(rtid_inbox *inbox, rtid_identifier *identifier, double mark, const double *values,
                             int count, int32_t samples) {
     const int holds = rtid_inbox_hold(inbox);
-    if (inbox->dropped) inbox_mark_dropped(inbox, identifier, holds);
-    const int added = !inbox->dropped && inbox_add(inbox, identifier, holds, mark, values, count);
-    if (!added) {
-        inbox->dropped = samples < INT32_MAX - inbox->dropped ? inbox->dropped + samples : INT32_MAX;
-        inbox->overflowed = 1;
+    if (inbox->unposted) {
+        const double total = inbox->dropped;
+        if (inbox_add(inbox, identifier, holds, INBOX_DROPPED, &total, 1)) inbox->unposted = 0;
     }
+    const int added = !inbox->unposted && inbox_add(inbox, identifier, holds, mark, values, count);
+    if (!added) inbox_drop(inbox, samples);
     if (!holds) return added;
     inbox_work(inbox, identifier, RTID_INBOX_TICKS, INBOX_ENTRIES);
     rtid_inbox_release(inbox);
@@ -183,9 +212,9 @@ RTID_PRIVATE void rtid_inbox_skip(rtid_inbox *inbox, rtid_identifier *identifier
     if (rows > 0) inbox_post(inbox, identifier, INBOX_SKIP, &count, 1, rows);
 }
 
-/* As rtid_clock_break. One that is dropped counts as a loss too long to bridge, which also ends the run. */
+/* As rtid_clock_break. */
 RTID_PRIVATE void rtid_inbox_break(rtid_inbox *inbox, rtid_identifier *identifier) {
-    inbox_post(inbox, identifier, INBOX_BREAK, NULL, 0, RTID_CLOCK_MOST_BRIDGED);
+    inbox_post(inbox, identifier, INBOX_BREAK, NULL, 0, 0);
 }
 
 #endif

@@ -112,7 +112,7 @@ RTID_INLINE int lagged_step(rtid_identifier *identifier) {
 
 static void lagged_tick(rtid_identifier *identifier) { lagged_step(identifier); }
 
-static void lagged_freeze(rtid_identifier *identifier) {
+static void lagged_begin_watch(rtid_identifier *identifier) {
     rtid_regression_freeze((rtid_regression *)identifier->model, identifier);
 }
 
@@ -129,8 +129,8 @@ static void lagged_visit_state(rtid_identifier *identifier, rtid_visitor *visito
 }
 
 RTID_API const rtid_model_kind *rtid_lagged_kind(void) {
-    static const rtid_model_kind kind = {lagged_place, lagged_reset,  lagged_start,
-                                         lagged_tick,  lagged_freeze, lagged_visit_state};
+    static const rtid_model_kind kind = {lagged_place, lagged_reset,       lagged_start,
+                                         lagged_tick,  lagged_begin_watch, lagged_visit_state};
     return &kind;
 }
 
@@ -275,13 +275,13 @@ static void tried_lagged_visit_state(rtid_identifier *identifier, rtid_visitor *
 
 RTID_API const rtid_model_kind *rtid_tried_lagged_kind(void) {
     static const rtid_model_kind kind = {tried_lagged_place, tried_lagged_reset, lagged_start,
-                                         tried_lagged_tick,  lagged_freeze,      tried_lagged_visit_state};
+                                         tried_lagged_tick,  lagged_begin_watch, tried_lagged_visit_state};
     return &kind;
 }
 
 RTID_API const rtid_model_kind *rtid_guarded_lagged_kind(void) {
     static const rtid_model_kind kind = {guarded_lagged_place, tried_lagged_reset, lagged_start,
-                                         tried_lagged_tick,    lagged_freeze,      tried_lagged_visit_state};
+                                         tried_lagged_tick,    lagged_begin_watch, tried_lagged_visit_state};
     return &kind;
 }
 

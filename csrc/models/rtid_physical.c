@@ -302,7 +302,7 @@ static void physical_tick(rtid_identifier *identifier) {
     if (identifier->observer.example) physical_report_example(identifier, model);
 }
 
-static void physical_freeze(rtid_identifier *identifier) {
+static void physical_begin_watch(rtid_identifier *identifier) {
     rtid_physical *model = (rtid_physical *)identifier->model;
     int band = rtid_estimate_band(model);
     model->frozen_band = band;
@@ -353,7 +353,7 @@ static void physical_visit_state(rtid_identifier *identifier, rtid_visitor *visi
 
 RTID_API const rtid_model_kind *rtid_physical_kind(void) {
     static const rtid_model_kind kind = {
-        physical_place, RTID_IF_LEARNING(physical_reset),  physical_start,
-        physical_tick,  RTID_IF_LEARNING(physical_freeze), physical_visit_state};
+        physical_place, RTID_IF_LEARNING(physical_reset),       physical_start,
+        physical_tick,  RTID_IF_LEARNING(physical_begin_watch), physical_visit_state};
     return &kind;
 }

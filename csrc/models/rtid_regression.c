@@ -234,7 +234,7 @@ RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier 
         flags |= regression_rescale(regression);
     } else
         regression_learn_sample(regression, identifier, flags);
-    if (regression->owed) identifier->work = 2;
+    if (regression->owed || regression->reservoir.unmeasured) identifier->work = 2;
     if (regression->relearning) regression_trade(regression, 1);
     return was_relearning && !regression->relearning ? flags | RTID_REPLACED : flags;
 }

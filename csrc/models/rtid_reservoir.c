@@ -18,6 +18,8 @@
  * longer. */
 #define RESERVOIR_FEWEST_QUANTILES 4
 #define RESERVOIR_CHANNELS_PER_QUANTILE 4
+/* The stride at which they read the samples: about one round then fills a tail. */
+#define RESERVOIR_SCATTER 17
 /* The work of drawing and moving a sample, in comparisons. */
 #define RESERVOIR_DRAWING_WORK 8
 /* The fraction of the range added at each end on a rescale: motion that has grown tends to grow further,
@@ -88,20 +90,29 @@ RTID_API float rtid_reservoir_spacing(const rtid_reservoir *reservoir, int index
     return most;
 }
 
+/* Replaces the least value of a binary heap. */
+RTID_INLINE void reservoir_replace_least(float *heap, int count, float value) {
+    int at = 0;
+    for (int child = 1; child < count; at = child, child = 2 * child + 1) {
+        child += child + 1 < count && heap[child + 1] < heap[child];
+        if (value <= heap[child]) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = value;
+}
+
 /* An order statistic: the value with `rank` others above it (side = 1) or below it (side = -1). The samples
- * are read in a shuffled order, since in growing motion each would enter the tail. */
+ * are read in a scattered order, since in growing motion each would enter the tail. */
 static float reservoir_order_statistic(const rtid_reservoir *reservoir, int channel, float side, int rank) {
-    const int kept = reservoir->kept, stride = RTID_SHUFFLE_PRIME % rtid_max_int(kept, 1);
+    const int kept = reservoir->kept;
     float tail[RESERVOIR_TAIL + 1];
     rtid_fill(tail, -RTID_HUGE, rank + 1);
-    for (int i = 0, at = 0; i < kept; i++, at += at + stride < kept ? stride : stride - kept) {
-        const float value = side * rtid_reservoir_sample(reservoir, at)[channel];
-        if (!(value > tail[rank])) continue;
-        int j = rank;
-        for (; j && value > tail[j - 1]; j--) tail[j] = tail[j - 1];
-        tail[j] = value;
-    }
-    return side * tail[rank];
+    for (int first = 0; first < RESERVOIR_SCATTER; first++)
+        for (int at = first; at < kept; at += RESERVOIR_SCATTER) {
+            const float value = side * rtid_reservoir_sample(reservoir, at)[channel];
+            if (value > tail[0]) reservoir_replace_least(tail, rank + 1, value);
+        }
+    return side * tail[0];
 }
 
 /* Goes on measuring, for a few passes over a full reservoir. Returns whether it has finished. */

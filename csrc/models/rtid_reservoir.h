@@ -18,8 +18,6 @@
 
 /* The largest capacity; it bounds the stack and the nearest-neighbour searches. */
 #define RTID_MOST_KEPT 1024
-/* A prime above that, so that as a stride it permutes any count of samples. */
-#define RTID_SHUFFLE_PRIME 7919
 /* The scaled distance that makes a sample new, so that a rest does not fill the reservoir. Smaller keeps
  * finer detail, over less of the past. */
 #define RTID_NOVEL_STEP 0.1f

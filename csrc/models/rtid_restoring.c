@@ -257,7 +257,7 @@ static void restoring_tick(rtid_identifier *identifier) {
     if (observed && observer->example) observer->example(observer, &example);
 }
 
-static void restoring_freeze(rtid_identifier *identifier) {
+static void restoring_begin_watch(rtid_identifier *identifier) {
     rtid_restoring *model = (rtid_restoring *)identifier->model;
     const rtid_reservoir *reservoir = &model->regression.reservoir;
     rtid_regression_freeze(&model->regression, identifier);
@@ -279,7 +279,7 @@ static void restoring_visit_state(rtid_identifier *identifier, rtid_visitor *vis
 }
 
 RTID_API const rtid_model_kind *rtid_restoring_kind(void) {
-    static const rtid_model_kind kind = {restoring_place, restoring_reset,  restoring_start_clock,
-                                         restoring_tick,  restoring_freeze, restoring_visit_state};
+    static const rtid_model_kind kind = {restoring_place, restoring_reset,       restoring_start_clock,
+                                         restoring_tick,  restoring_begin_watch, restoring_visit_state};
     return &kind;
 }

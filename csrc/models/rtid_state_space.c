@@ -215,7 +215,7 @@ static void state_space_tick(rtid_identifier *identifier) {
 }
 
 /* An integrator's error grows without bound on a healthy rig too, so it can show no change. */
-static void state_space_freeze(rtid_identifier *identifier) {
+static void state_space_begin_watch(rtid_identifier *identifier) {
     const rtid_state_space *model = (const rtid_state_space *)identifier->model;
     for (int i = 0; i < model->bank.config->inputs; i++) rtid_variogram_reset(&model->heard[i]);
     for (int o = 0; o < identifier->outputs; o++) {
@@ -250,8 +250,8 @@ static void state_space_visit_state(rtid_identifier *identifier, rtid_visitor *v
 }
 
 RTID_API const rtid_model_kind *rtid_state_space_kind(void) {
-    static const rtid_model_kind kind = {state_space_place,  RTID_IF_LEARNING(state_space_reset),
-                                         state_space_start,  state_space_tick,
-                                         state_space_freeze, state_space_visit_state};
+    static const rtid_model_kind kind = {state_space_place,       RTID_IF_LEARNING(state_space_reset),
+                                         state_space_start,       state_space_tick,
+                                         state_space_begin_watch, state_space_visit_state};
     return &kind;
 }

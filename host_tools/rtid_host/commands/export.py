@@ -42,7 +42,7 @@ def export(request: ExportRequest, run: RunSettings, as_json: bool) -> bool:
             "Try: --budget 84000 --target cortex-m4f"
         )
     limits = {} if request.ram is None else {"--ram allows": request.ram}
-    if target.emulator and (request.ram is None or request.samples):
+    if target.emulator and (request.ram is None or request.samples or request.budget):
         limits[f"beside its stack the {target.name} board has"] = target.ram[1] - targets.STACK_RESERVE
     subject, fallback = Subject(load_any(request.model), request.frozen), None
     if (room := min(limits.values(), default=None)) is not None:

@@ -40,7 +40,10 @@ def worst_update(subject: Subject, target: Target, room: int | None) -> int:
     """A model that learns starts afresh, since the made-up motion has a scale of its own."""
     if isinstance(subject.model, OnlineModel) and not subject.frozen:
         subject = Subject(OnlineModel(subject.identifier().settings), frozen=False)
-    return stressed(Project(subject, room=room), target).worst_instructions or 0
+    found = stressed(Project(subject, room=room), target)
+    if not (found.identical and found.worst_instructions):
+        raise RuntimeError(f"the export computes other bits on {target.name} than rtid does here")
+    return found.worst_instructions
 
 
 def require_budget(subject: Subject, target: Target, budget: int, room: int | None) -> int:

@@ -228,6 +228,35 @@ def test_samples_that_find_no_room_are_counted_and_reported(tmp_path):
     assert stream.samples + stream.missing == 1000 + 600 + 1
 
 
+def test_what_was_dropped_is_kept_by_a_save_and_a_break_stays_one(tmp_path):
+    need("cc")
+    project, _ = exported("axis-plain", tmp_path)
+    subprocess.run(["cc", "-I.", HERE / "overflowing.c", "-lm", "-o", "run"], cwd=tmp_path, check=True)
+    data = subprocess.run(["./run"], cwd=tmp_path, capture_output=True, check=True).stdout
+    size = saved_state.form(project.subject).size
+    going_on, restored = (
+        saved_state.brought_back(each, "", project.subject.model) for each in (data[:size], data[size:])
+    )
+    assert going_on.result() == restored.result()
+    assert going_on.result().stream.samples == 1000 + 200 + 2 + 200
+    # Across a break the clock counts no loss, and the position starts afresh without a jump.
+    never_broken = project.subject.identifier()
+    for rows in (np.arange(202), np.arange(207, 407)):
+        never_broken.update_many(position=np.sin(rows / 50), input=np.cos(rows / 50))
+        never_broken.new_run()
+    assert going_on.engine.fingerprint() == never_broken.engine.fingerprint()
+
+
+@pytest.mark.parametrize("fixed", [("inertia",), ("inertia", "viscous", "coulomb", "offset")])
+def test_fixed_parameters_and_names_of_the_kernels_export(fixed, tmp_path):
+    need("cc")
+    model = model_of(rtid.Identifier("axis", rate=500, fixed=dict.fromkeys(fixed, 1)))
+    folder.write(tmp_path, Project(Subject(model, frozen=False), "unread").files())
+    subprocess.run(["cc", "-I.", "unread.c", "examples/example.c", "-o", "run"], cwd=tmp_path, check=True)
+    subprocess.run(["./run"], cwd=tmp_path, check=True)
+    assert Project(Subject(trained("dynamic-ekf")[0], frozen=False), "dynamic").name == "dynamic"
+
+
 def test_freeze_resume_and_events_follow_the_host(tmp_path):
     rows, _ = simulated("gimbal", 24)
     roles, model = gimbal_roles(rows), rtid.Identifier("gimbal", rate=1000, bandwidth=4)
@@ -275,7 +304,13 @@ def test_the_feedforward_is_small_and_has_the_hosts_bits(tmp_path):
 def test_a_feedforward_holds_fixed_terms_and_those_that_read_the_input(tmp_path):
     (table := tmp_path / "loaded.toml").write_text(LOADED)
     model = rtid.Identifier(table, rate=100, fixed={"inertia": 2, "load": 0.1})
-    assert model.feedforward([0, 0], [1, -1], [3, 3]) == pytest.approx([6.6, 5.4])
+    known = rtid.Identifier(table, fixed={"inertia": 2, "load": 0.1, "viscous": 0})
+    assert known.feedforward([0, 0], [1, -1], [3, 3]) == pytest.approx([6.6, 5.4])
+    with pytest.raises(rtid.InputError, match="learned nothing"):
+        model.feedforward(0, 1, 3)
+    model.update(position=0, input=0)
+    with pytest.warns(UserWarning, match="not identified: viscous"):
+        model.feedforward(0, 1, 3)
     with pytest.raises(rtid.InputError, match="shapes"):
         rtid.Identifier("gimbal").feedforward([1, 2, 3], [1, 2, 3], [1, 2, 3])
     with pytest.raises(rtid.InputError, match="physical model"):
