@@ -220,8 +220,12 @@ RTID_INLINE void regression_learn_sample(rtid_regression *regression, rtid_ident
     if (sifts || (learns && flags & RTID_IS_NEW)) rtid_linear_solve(&regression->linear);
 }
 
+RTID_INLINE int regression_is_busy(const rtid_regression *regression) {
+    return regression->owed || regression->reservoir.unmeasured;
+}
+
 RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier *identifier) {
-    const int was_relearning = regression->relearning;
+    const int was_relearning = regression->relearning, was_busy = regression_is_busy(regression);
     if (RTID_PREDICT_ONLY) return 0;
     if (was_relearning) {
         rtid_regression_predict(regression, regression->sample);
@@ -234,7 +238,7 @@ RTID_API int rtid_regression_learn(rtid_regression *regression, rtid_identifier 
         flags |= regression_rescale(regression);
     } else
         regression_learn_sample(regression, identifier, flags);
-    if (regression->owed || regression->reservoir.unmeasured) identifier->work = 2;
+    if (was_busy || regression_is_busy(regression)) identifier->work = 2;
     if (regression->relearning) regression_trade(regression, 1);
     return was_relearning && !regression->relearning ? flags | RTID_REPLACED : flags;
 }
