@@ -9,6 +9,7 @@ import pytest
 
 import rtid
 from rigs import FRICTIONS, INERTIAS, oscillator_roles, relative_error, simulated, validated, values
+from rtid.identifier import model_of
 
 pytestmark = pytest.mark.skipif(not os.environ.get("RTID_SOAK"), reason="set RTID_SOAK=1")
 
@@ -34,7 +35,7 @@ def soak(identifier, samples, rate, minute, roles, check):
         fed += len(rows)
         if n % 100 == 0 or fed >= samples:
             json.dumps(identifier.result().to_dict(), allow_nan=False)
-            identifier._encode()  # which refuses a state that is not finite
+            model_of(identifier).encode()  # which refuses a state that is not finite
             checks.append(check(identifier))
             memory.append(process.memory_info().rss / 2**20)
         if fed >= samples:
