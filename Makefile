@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILING := echo "Compiling the kernels. This takes a minute or two."
 
-C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] rtid/_core/*.[ch] bench/*.[ch] tests/*/*.[ch])
+C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] rtid/_core/*.[ch] bench/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch])
 COMPILED := setup.py $(wildcard csrc/*.[ch] csrc/*/rtid_*.[ch] rtid/_core/*.pyx rtid/_core/*.px[di] rtid/_core/*.[ch])
 
 # Prints a list from pyproject.toml, one item a line.

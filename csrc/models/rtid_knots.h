@@ -40,7 +40,8 @@ RTID_PRIVATE void rtid_knots_shift_gram(const rtid_knot_shift *given, float *gra
         if (is_moved) rtid_copy(row, from, shift.first);
         for (int j = 0; place < shift.shifts && j < shift.first; j++)
             row[j] = shift.direction * directions[j] + shift.speed * (float)(1 << place) * speeds[j] + 0.0f;
-        rtid_knots_shift_row(&shift, row + shift.first, from + shift.first, rtid_min_int(place + 1, shift.count),
+        rtid_knots_shift_row(&shift, row + shift.first, from + shift.first,
+                             rtid_min_int(place + 1, shift.count),
                              i > RTID_PROBE_DIRECTION ? row[RTID_PROBE_DIRECTION] : directions[i],
                              i > RTID_PROBE_SPEED ? row[RTID_PROBE_SPEED] : speeds[i]);
     }

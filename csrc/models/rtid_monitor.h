@@ -69,9 +69,9 @@ typedef struct {
 
 typedef struct {
     double totals[RTID_TOTALS];
-    float origin;      /* the first target, subtracted against cancellation in the variance */
-    float healthy;     /* the size of a healthy error; 0 turns detection off */
-    float evidence;    /* S */
+    float origin;   /* the first target, subtracted against cancellation in the variance */
+    float healthy;  /* the size of a healthy error; 0 turns detection off */
+    float evidence; /* S */
     rtid_watch watch;
 } rtid_score;
 RTID_SIZE_32(rtid_score, 104);
@@ -130,8 +130,7 @@ RTID_INLINE void monitor_count_flips(rtid_score *score, const rtid_outcome *outc
 RTID_INLINE void monitor_note_calm(rtid_score *score, int moved, float weight) {
     const double *totals = score->totals, most = (double)(RTID_HUGE * RTID_HUGE);
     const double error = totals[RTID_COUNT] >= 1.0 ? totals[RTID_ERROR] / totals[RTID_COUNT] : 0.0;
-    score->watch.calm_error =
-        error > (double)RTID_TINY_SQUARED ? (float)(error < most ? error : most) : 0.0f;
+    score->watch.calm_error = error > (double)RTID_TINY_SQUARED ? (float)(error < most ? error : most) : 0.0f;
     if (moved) score->watch.proof = rtid_min(score->watch.proof + weight, MONITOR_PROOF);
     score->watch.alarmed = 0;
 }

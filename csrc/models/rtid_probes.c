@@ -82,14 +82,16 @@ RTID_API void rtid_probes_start(rtid_probes *probes, float rate, float bandwidth
     rtid_filter_design(&probes->filter, probes->cutoff);
 }
 
-static void probes_shift_level(const rtid_probed_axis *axis, rtid_level *level, const rtid_knot_shift *shift) {
+static void probes_shift_level(const rtid_probed_axis *axis, rtid_level *level,
+                               const rtid_knot_shift *shift) {
     const int columns = rtid_probes_columns(axis);
     if (!shift->shifts || level->peak == 0.0f) return;
     for (int part = 0; part < 2; part++) {
         float *gram = part ? level->recent : level->past, *sums = gram + rtid_triangle_row(columns);
         if (part || sums[RTID_SUM_ROWS] > 0.0f) rtid_knots_shift_gram(shift, gram, columns);
         if (shift->first == RTID_PROBE_DROOP)
-            rtid_knots_shift_row(shift, sums + RTID_SUM_SLOPES, sums + RTID_SUM_SLOPES, shift->count, 0.0f, 0.0f);
+            rtid_knots_shift_row(shift, sums + RTID_SUM_SLOPES, sums + RTID_SUM_SLOPES, shift->count, 0.0f,
+                                 0.0f);
     }
     for (int i = 0; i < RTID_FILTER_STATES; i++) {
         float *states = level->filter_states + i * RTID_PITCH(columns);
@@ -194,7 +196,8 @@ RTID_INLINE void probes_add_sums(float *sums, float weight, const float *row, co
 /* gram += x x' */
 static void probes_add_row(float *gram, float *x, int columns) {
     for (int j = 0; j < columns; j += 8) v8_store(x + j, v8_flush(v8_load(x + j), RTID_TINY));
-    for (int i = 0; i < columns; gram += RTID_PADDED(i + 1), i++) rtid_add_scaled(gram, x[i], x, RTID_PADDED(i + 1));
+    for (int i = 0; i < columns; gram += RTID_PADDED(i + 1), i++)
+        rtid_add_scaled(gram, x[i], x, RTID_PADDED(i + 1));
 }
 
 /* Joins the recent rows to the past, which fades by the time that the axis has moved. */
@@ -222,8 +225,9 @@ static void probes_learn_axis(const rtid_probes *probes, int a, int stage, const
     const int columns = rtid_probes_columns(axis), padded = RTID_PADDED(columns);
     float *filtered = row + padded, *sums = level->recent + rtid_triangle_row(columns);
     v8_store(row + padded - 8, v8_all(0.0f));
-    const int open = level->gate > 0.0f &&
-                     probes_row(probes, a, rtid_pyramid_stage(&probes->pyramid, stage, a), level, registers, row);
+    const int open =
+        level->gate > 0.0f &&
+        probes_row(probes, a, rtid_pyramid_stage(&probes->pyramid, stage, a), level, registers, row);
     probes_settle_level(axis, level);
     if (open) {
         probes_add_sums(sums, level->gate * level->gate, row, registers + a * RTID_SIGNALS);

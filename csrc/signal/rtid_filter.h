@@ -66,7 +66,8 @@ RTID_PRIVATE void rtid_filter_flush(float *states, int channels) {
         rtid_put(states, v8_flush(rtid_get(states), RTID_FLUSH_FACTOR));
 }
 
-RTID_PRIVATE void rtid_filter_visit_state(float *states, int channels, const char *name, rtid_visitor *visitor) {
+RTID_PRIVATE void rtid_filter_visit_state(float *states, int channels, const char *name,
+                                          rtid_visitor *visitor) {
     for (int i = 0; i < RTID_FILTER_STATES; i++)
         rtid_visit_floats(visitor, name, RTID_RUNNING, states + i * RTID_PITCH(channels), channels);
 }
