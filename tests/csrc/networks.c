@@ -30,7 +30,7 @@ static uint32_t run(const rtid_mlp_shape *shape) {
     const int inputs = shape->sizes[0], outputs = shape->sizes[shape->layers - 1];
     uint32_t hash = RTID_HASH_START, random = 1;
     rtid_visitor hasher = {rtid_hash_field, &hash};
-    rtid_arena arena = {NULL, 0, RTID_CHANGING, note, NULL};
+    rtid_arena arena = {.note = note};
     rtid_mlp net;
     blocks = 0;
     rtid_mlp_place(&net, shape, &arena);
