@@ -73,7 +73,8 @@ RTID_INLINE float rtid_terms_apply(int32_t operation, float a, float b) {
 /* The caller checks the results that it uses. */
 RTID_PRIVATE void rtid_terms_run(const rtid_program *program, float *registers) {
     float *result = registers + program->variables + program->constant_count;
-    for (const int32_t *code = program->code, *end = code + 3 * program->length; code < end; code += 3)
+    const int32_t *code = program->code;
+    for (int left = program->length; left > 0; left--, code += 3)
         *result++ = rtid_terms_apply(code[0], registers[code[1]], registers[code[2]]);
 }
 
