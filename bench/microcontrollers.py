@@ -7,16 +7,12 @@ The instructions are counted in QEMU. They are not cycles on silicon.
 
 import sys
 
-from msgspec.structs import replace
-
 import rtid
-from rtid import models
-from rtid.online import OnlineModel
 from rtid_host.export import targets
 from rtid_host.export.budget import stressed
 from rtid_host.export.project import Project
 from rtid_host.export.subject import Subject
-from rtid_host.latency.subjects import DEFAULT_MODELS
+from rtid_host.latency.subjects import DEFAULT_MODELS, fresh_model
 
 FLOATS = ", by `update_f32`"
 LIGHTER = [
@@ -32,19 +28,14 @@ LIGHTER = [
 ]
 
 
-def fresh(name, options):
-    settings = replace(models.named(name).with_options(options), shape=DEFAULT_MODELS.get(name, {}))
-    return OnlineModel(replace(settings, rate=1000 if models.family_type(settings).clocked else None))
-
-
 def rows():
     for name in ("gimbal", "two-link", *reversed(DEFAULT_MODELS)):
-        yield f"**{name}**", fresh(name, {})
+        yield f"**{name}**", fresh_model(name)
     for name, options in LIGHTER:
         flags = [f"--{flag}" + f" {value}" * (value is not True) for flag, value in options.items()]
-        yield f"{name} `{' '.join(flags)}`", fresh(name, options)
+        yield f"{name} `{' '.join(flags)}`", fresh_model(name, **options)
         if options.keys() == {"plain", "bandwidth"}:
-            yield f"The same{FLOATS}", fresh(name, options)
+            yield f"The same{FLOATS}", fresh_model(name, **options)
     for optimizer in ("sgd", "adam", "ekf"):
         yield f"MLP 2-15-10-1, {optimizer}", rtid.MLP([2, 15, 10, 1], optimizer=optimizer)
     yield "RLS, 2 terms", rtid.RLS(2)

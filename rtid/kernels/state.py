@@ -41,7 +41,7 @@ def copier(source: Stateful) -> Callable[[Stateful], None]:
 
 
 def most_bytes(spare: Stateful) -> int:
-    """That those can take. It spoils the kernel."""
+    """That a packed state can take. It spoils the kernel."""
     return spare._most_bytes()
 
 

@@ -59,12 +59,12 @@ def export(request: ExportRequest, run: RunSettings, as_json: bool) -> bool:
             "take longer than the others."
         )
     calls = worst = None
+    if request.budget or request.samples is not None:
+        target.compiler(), toolchain.runner(target, to)  # a missing tool is named before any work
     if request.budget:
-        target.compiler(), toolchain.runner(target, to)
         say(f"Counting instructions on {target.name}...")
         worst = require_budget(subject, target, request.budget, room)
     if request.samples is not None:
-        target.compiler(), toolchain.runner(target, to)  # a missing tool is named before any work
         with stop_on_signals() as stop:
             calls = script.read(subject, request.samples, run, stop)
     files = project.files()

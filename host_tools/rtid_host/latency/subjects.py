@@ -46,6 +46,12 @@ class Workload:
     through_port: bool = False  # that is timed too
 
 
+def fresh_model(name: str, **options: object) -> OnlineModel:
+    """A named model that has learned nothing, at 1 kHz if it has a clock."""
+    settings = replace(models.named(name).with_options(options), shape=DEFAULT_MODELS.get(name, {}))
+    return OnlineModel(replace(settings, rate=1000 if models.family_type(settings).clocked else None))
+
+
 def standard() -> Iterator[Workload]:
     yield _subject("sgd 2-15-10-1", rtid.MLP([2, 15, 10, 1]))
     yield _subject("sgd 16-64-64-4", rtid.MLP([16, 64, 64, 4]))
@@ -54,10 +60,8 @@ def standard() -> Iterator[Workload]:
         "dynamic 2-10-10-2", rtid.DynamicNet([2, 10, 10, 2], 0.001, optimizer="sgd", rule="distributed")
     )
     yield _subject("least squares 8", rtid.RLS(8))
-    for name, shape in DEFAULT_MODELS.items():
-        settings = replace(models.named(name), shape=shape)
-        rate = 1000 if models.family_type(settings).clocked else None
-        yield _subject(name, identifier_of(OnlineModel(replace(settings, rate=rate))))
+    for name in DEFAULT_MODELS:
+        yield _subject(name, identifier_of(fresh_model(name)))
     yield dataclasses.replace(_subject("gimbal", rtid.Identifier("gimbal", rate=1000)), through_port=True)
 
 

@@ -18,9 +18,9 @@ SWING, TONES = 0.001, (0.004, 0.03)
 NOISE = 0.01
 
 
-def motion(channels: int, samples: int, seed: int = 0) -> Doubles:
+def motion(channels: int, samples: int) -> Doubles:
     """(samples, channels), which start at about ±0.5."""
-    random, ticks = np.random.default_rng(seed), np.arange(samples, dtype=np.float64)
+    random, ticks = np.random.default_rng(0), np.arange(samples, dtype=np.float64)
     size = GROWTH ** np.interp(ticks / samples, GROWING, (0, 1))
     tones = [Multisine(*TONES, 0.2, random)(ticks)[0] for _ in range(channels)]
     swings = np.sin(2 * np.pi * (SWING * ticks[:, None] + random.random(channels)))
