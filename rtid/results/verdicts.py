@@ -33,6 +33,11 @@ WARNING_LEVELS: dict[str, Level] = {
     **dict.fromkeys(("many-events", "adam", "other-arithmetic", "linear-wins"), "good"),
 }
 WEAK_EVENTS = ("stuck", "unrecorded")
+# The colour of each kind of event that has one. The others are plain.
+EVENT_LEVELS: dict[str, Level] = {
+    "change": "bad",
+    **dict.fromkeys(("mismatch", *WEAK_EVENTS, "disconnected", "unsaved"), "caution"),
+}
 # Warnings about how a source was read. A model keeps them, since it has learned from those samples.
 DOUBTS = ("unit", "clock-unit", "clock-rate", "coarse-clock", "lacking-signal", "source")
 # Warnings about the samples themselves; the others are about the model.
@@ -191,8 +196,12 @@ def _of_change(event: Event) -> Verdict:
     return Verdict("bad", summary, "Check the rig, then identify it again.")
 
 
+def level_of(warning: Caution) -> Level:
+    return WARNING_LEVELS.get(warning.kind, "caution")
+
+
 def _of_warning(warning: Caution) -> Verdict:
-    return _of_message(WARNING_LEVELS.get(warning.kind, "caution"), warning.message)
+    return _of_message(level_of(warning), warning.message)
 
 
 def _of_message(level: Level, message: str) -> Verdict:

@@ -115,7 +115,9 @@ class Intake:
         try:
             text = f"The model at sample {self._rows:,} was saved as {self._save(self._rows)}."
         except (ValueError, OSError) as error:
-            text = f"The model was not saved: {str(error).splitlines()[0]}"
+            cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+            named = f" as {name}" if (name := getattr(error, "filename", None)) else ""
+            return self._step(Step("unsaved", f"The model was not saved{named}: {cause}", *self._place))
         return self._step(Step(action, text, *self._place))
 
     def _step(self, step: Step) -> Step:

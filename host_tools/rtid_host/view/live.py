@@ -31,6 +31,7 @@ URGENT = (
     "reconnected",
     "unrecorded",
     "save",
+    "unsaved",
 )
 
 

@@ -1,0 +1,30 @@
+"""The unit to write on the axis of each channel and output, as the model gets them."""
+
+from rtid.online import OnlineModel
+
+AS_LOGGED = "as logged"  # where neither the source nor the model says
+_PER = {"position": "", "velocity": "/s", "acceleration": "/s²"}
+_LOAD_OF = {"rad": "N·m", "m": "N"}
+
+
+def axis_units(model: OnlineModel) -> dict[str, str]:
+    """By name. A mechanical model takes channels that state no unit to be in SI."""
+    names, stated = model.names(), model.units()
+    motions = [role for role in _PER if role in names]
+    units = {
+        name: unit or AS_LOGGED
+        for role in names
+        for name, unit in zip(names[role], stated[role], strict=True)
+    }
+    if not motions:
+        return units
+    angles, loads = model.family.clock_config().angles, []
+    for axis in range(len(names[motions[0]])):
+        known = next((stated[role][axis] for role in motions if stated[role][axis]), "")
+        places = [known] if known else ["rad"] if angles >> axis & 1 else list(_LOAD_OF)
+        for role in motions:
+            units[names[role][axis]] = " or ".join(place + _PER[role] for place in places)
+        given = stated["input"][axis] if axis < len(stated.get("input", ())) else ""
+        loads.append(given or " or ".join(_LOAD_OF.get(place, AS_LOGGED) for place in places))
+    inputs = names.get("input", ())
+    return units | dict(zip(inputs, loads, strict=False)) | dict(zip(model.outputs(), loads, strict=False))
