@@ -13,8 +13,18 @@ from rtid.results.verdicts import DOUBTS
 LISTED = {"spike": 5, "out-of-range": 5, "wrap": 5, "rejected": 20, "bad-time": 20}
 LISTED_OTHERWISE = 200
 MANY_JUMPS = 3
+# What the user did, and what became of it. It is no part of what was learned.
+ACTIONS = ("mark", "save", "unsaved", "unrecorded", "reset")
 ALARMS = ("change", "mismatch")
 CHANGE = "has grown beyond its healthy size: the rig has changed."
+WRAPS = (
+    ". If it wraps, its unit is not radians, and the result is wrong. "
+    "Try: --unit CHANNEL=deg, or the unit that it has"
+)
+DAMAGED_DIGITS = (
+    " on a line that loses or damages characters, so the result is wrong. "
+    "Try: check the cable, send fewer bytes a second than the link carries, or frames with a checksum"
+)
 MISMATCH = (
     "is larger than in training, and the data cannot tell a poor model from a rig that differs. "
     "Try: validate on a run from before any change, or train on motion like this"
@@ -64,6 +74,14 @@ class EventLog(msgspec.Struct):
         totals = {kind: count for kind, count in self.totals.items() if kind not in kinds}
         return EventLog(entries, totals, self.rejected, self.restarts)
 
+    def outlasting_reset(self, ticks: float) -> "EventLog":
+        """The doubts about the source, which stays the same, and the actions, dated before the new start."""
+        kept = EventLog()
+        for each in self.entries:
+            if each.kind in (*DOUBTS, *ACTIONS):
+                kept.add(min(each.ticks - ticks, -1), each.kind, each.message)
+        return kept
+
     def events(self, rate: float | None) -> tuple[Event, ...]:
         return tuple(
             Event(entry.ticks / rate if rate else None, entry.kind, entry.message)
@@ -76,12 +94,9 @@ class EventLog(msgspec.Struct):
 
     def warnings(self) -> Iterator[Caution]:
         yield from self.doubts()
-        if self.totals.get("jump", 0) >= MANY_JUMPS:
-            yield Caution(
-                "position-jumps",
-                f"A position jumped {self.totals['jump']:,} times. If it wraps, its unit is not radians, and "
-                "the result is wrong. Try: --unit CHANNEL=deg, or the unit that it has",
-            )
+        if (jumps := self.totals.get("jump", 0)) >= MANY_JUMPS:
+            cause = DAMAGED_DIGITS if self.rejected >= jumps else WRAPS
+            yield Caution("position-jumps", f"A position jumped {jumps:,} times{cause}")
         if wraps := self.totals.get("wrap"):
             yield Caution(
                 "velocity-wraps",

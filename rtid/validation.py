@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from rtid import samples
 from rtid.alignment import Aligner
 from rtid.errors import InputError
-from rtid.event_log import restated
+from rtid.event_log import ALARMS, restated
 from rtid.inquiry import Inquiry
+from rtid.models.options import Settings
 from rtid.online import OnlineModel
 from rtid.results import Caution, Event, Result, verdicts
+from rtid.slips import SUSPECT, Slips
 
 RATE_TOLERANCE = 0.02
 EARLY_SECONDS, EARLY_SAMPLES = 5.0, 500  # a change within either may date from the start of the run
@@ -53,9 +55,10 @@ class Validator:
             settings = replace(settings, angles=())
         trained_rate = self._learned.stream.rate
         rate = trained_rate if family.bound_to_rate else self._rate or (None if timed else trained_rate)
-        self.frozen = frozen = OnlineModel(replace(settings, shape=shape, rate=rate))
+        settings = replace(settings, shape=shape, rate=rate)
+        self.frozen = frozen = OnlineModel(settings)
         if (frozen.family.features, frozen.family.targets) != (family.features, family.targets):
-            known = samples.describe_shape(settings.shape)
+            known = samples.describe_shape(family.settings.shape)
             raise InputError(f"The model was learned from {known}.\nTry: as many channels here")
         family.transplant(self._trained.engine, frozen.engine, free_run=not self._one_step)
         frozen.channels = self._channels
@@ -63,6 +66,9 @@ class Validator:
         self._aligner = Aligner(family.targets)
         if self._wants_predictions:
             frozen.engine.capture()
+        learned, trained = self._learned, self._trained
+        own_error = learned.free_run_error or learned.residual or learned.running_error or 0.0
+        self._slips = Slips(lambda: _running_free(trained, settings), shape, rate or trained_rate, own_error)
 
     def _check_rate(self, rate: float | None, tolerance: float) -> None:
         trained = self._learned.stream.rate
@@ -73,10 +79,10 @@ class Validator:
             )
 
     def update_many(self, *, time: ArrayLike | None = None, **roles: ArrayLike) -> None:
+        stamps, rows, shape = samples.as_rows(time, samples.in_order(roles))
+        if not len(rows):
+            return
         if not self._started:
-            stamps, rows, shape = samples.as_rows(time, samples.in_order(roles))
-            if not len(rows):
-                return
             steps = np.empty(0) if stamps is None else np.diff(stamps[np.isfinite(stamps)][:1000])
             if len(steps) >= 8 and np.ptp(usual := np.percentile(steps, [25, 75])) < 0.2 * usual[0]:
                 self._check_rate(1 / float(np.median(steps)), RATE_TOLERANCE)
@@ -84,6 +90,7 @@ class Validator:
             self._build(shape, timed=time is not None)
             self.frozen.log, self._started = log, True
         (self._inquiry or self.frozen).update_many(time=time, **roles)
+        self._slips.add(stamps, rows)
 
     def note_stream(self, kind: str, count: int, message: str) -> None:
         (self._inquiry or self.frozen).note_stream(kind, count, message)
@@ -104,6 +111,7 @@ class Validator:
         """As OnlineModel.copier, but the copy can only give its result."""
         twin, frozen = copy.copy(self), self.frozen.copier()
         inquiry = self._inquiry.copier() if self._inquiry else None
+        twin._slips = self._slips.copy()
 
         def made() -> Validator:
             twin.frozen, twin._inquiry = frozen(), inquiry() if inquiry else None
@@ -126,11 +134,20 @@ class Validator:
         )
         return self._inquiry.explained(events) if self._inquiry else events
 
+    def _slip(self, result: Result) -> Caution | None:
+        if all((each.relative or 0) < SUSPECT for each in result.errors):
+            return None
+        return self._slips.find([name for names in self.frozen.names().values() for name in names])
+
     def result(self) -> Result:
         result = self.frozen.result()
         warnings = [each for each in self._learned.warnings if each.kind in verdicts.LASTING_WARNINGS]
         warnings += [each for each in result.warnings if each.kind not in FIT_WARNINGS]
-        if (outside := max(error.outside or 0 for error in result.errors)) > verdicts.MOSTLY_INSIDE:
+        events = self._events(result)
+        if slip := self._slip(result):
+            warnings.insert(0, slip)
+            events = tuple(each for each in events if each.kind not in ALARMS)
+        elif (outside := max(error.outside or 0 for error in result.errors)) > verdicts.MOSTLY_INSIDE:
             message = (
                 f"{outside:.0%} of the samples lie outside the training range. Try: training on larger motion"
             )
@@ -143,9 +160,15 @@ class Validator:
             fingerprint=self._learned.fingerprint,
             bandwidth=self._learned.bandwidth,
             parameters=self._learned.parameters,
-            events=self._events(result),
+            events=events,
             warnings=tuple(warnings),
             effects=self._learned.effects,
             modes=self._learned.modes,
         )
         return verdicts.judged(result, self.frozen.family.of_scores(result, free_run=not self._one_step))
+
+
+def _running_free(trained: OnlineModel, settings: Settings) -> OnlineModel:
+    frozen = OnlineModel(settings)
+    trained.family.transplant(trained.copy().engine, frozen.engine, free_run=True)
+    return frozen

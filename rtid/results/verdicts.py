@@ -30,6 +30,7 @@ WARNING_LEVELS: dict[str, Level] = {
     **dict.fromkeys(
         ("reversed-sign", "position-jumps", "velocity-wraps", "impossible", "no-motion", "no-rate"), "bad"
     ),
+    **dict.fromkeys(("wrong-unit", "swapped-channels"), "bad"),
     **dict.fromkeys(("many-events", "adam", "other-arithmetic", "linear-wins"), "good"),
 }
 WEAK_EVENTS = ("stuck", "unrecorded")
@@ -44,10 +45,16 @@ DOUBTS = ("unit", "clock-unit", "clock-rate", "coarse-clock", "lacking-signal", 
 DATA_WARNINGS = (
     *("reversed-sign", "position-jumps", "coarse-position", "no-motion", "no-rate"),
     *("velocity-wraps", "repeated-position", "fell-behind", "source-lost", "silent-source"),
+    *("wrong-unit", "swapped-channels"),
     *DOUBTS,
 )
 # Warnings of a training run that no score on other data can lift.
 LASTING_WARNINGS = ("reversed-sign", "impossible")
+
+LOSS_ADVICE = (
+    "Try: check the cable, and send fewer bytes a second than the link carries; "
+    "rtid inspect lists the faults of a source"
+)
 
 _RANKS = {"good": 0, "caution": 1, "bad": 2}
 
@@ -64,7 +71,9 @@ def judged(result: Result, *of_model: Verdict) -> Result:
     faults = [each for each in (*of_data(result), *changes, *others) if each.level != "good"]
     strayed = any((each.outside or 0) > MOSTLY_INSIDE for each in result.errors)
     verdict = worst(*faults, *([*of_model, *mismatch] if strayed else [*mismatch, *of_model]))
-    if mismatch and verdict not in (*mismatch, *changes):
+    if verdict in mismatch and (fit := worst(*of_model)).level != "good":
+        verdict = replace(verdict, advice=f"{fit.summary} {verdict.advice}")
+    elif mismatch and verdict not in (*mismatch, *changes):
         verdict = replace(verdict, advice=f"{mismatch[0].summary} {verdict.advice or ''}".strip())
     return replace(result, verdict=verdict)
 
@@ -81,7 +90,7 @@ def of_data(result: Result) -> Iterator[Verdict]:
     yield from (_of_message("caution", each.message) for each in result.events if each.kind in WEAK_EVENTS)
     if (share := lost_share(result.stream)) > LOSSY:
         summary = f"{percent(share)} of the samples were lost or refused."
-        yield Verdict("caution", summary, "Try: rtid inspect, which lists the faults of a source")
+        yield Verdict("caution", summary, LOSS_ADVICE)
 
 
 def lost_share(stream: Stream) -> float:

@@ -47,7 +47,7 @@ class Origin(msgspec.Struct, frozen=True):
 class Step(msgspec.Struct, frozen=True):
     """What a run did, other than learn, just before a source's block number `block` and row `row`."""
 
-    kind: Action | Literal["skipped", "unrecorded", "unsaved", "clock-rate"]
+    kind: Action | Literal["skipped", "unrecorded", "unsaved", "clock-rate", "disconnected"]
     text: str
     block: int
     row: int

@@ -46,6 +46,10 @@ def stuck(roles):
     return roles | {"output": outputs}
 
 
+def scaled(roles, **factors):
+    return roles | {role: roles[role] * factor for role, factor in factors.items()}
+
+
 def identify(model):
     return ["identify", "run.csv", "--model", model]
 
@@ -57,6 +61,10 @@ def validate(model):
 SIMULATED = gimbal_roles(run := simulated("gimbal", 10)[0]) | {"time": run[:, 0]}
 HEAVIER = GIMBAL | {"input": GIMBAL["input"] * np.where(GIMBAL["time"] > 5, 1.3, 1)[:, None]}
 UNRELATED = exact_rigs.curve() | {"output": exact_rigs.noise(1500, 9)[:, None]}
+UNHEARD = LOWPASS | {"input": np.random.default_rng(0).permutation(LOWPASS["input"])}
+SWAY = 0.35 * GIMBAL["input"].std(axis=0) * np.sin(2 * np.pi * 1.9 * GIMBAL["time"])[:, None]
+DISTURBED = GIMBAL | {"input": GIMBAL["input"] + SWAY}
+DEAD = SIMULATED | {"position": np.column_stack([run[:, 1], run[np.minimum(np.arange(len(run)), 3300), 2]])}
 RUNS = {
     "a clean gimbal": (SIMULATED, identify("gimbal"), "good", "identified"),
     "a model that holds": (LOWPASS, validate("narx"), "good", "free run"),
@@ -81,6 +89,27 @@ RUNS = {
     ),
     "a changed rig": (HEAVIER, validate("gimbal"), "bad", "rig changed at 5"),
     "a useless model": (UNRELATED, identify("map"), "bad", "no better than the mean"),
+    "a useless frozen model": (UNHEARD, validate("narx"), "bad", "no better than the mean"),
+    "a disturbed rig": (DISTURBED, validate("gimbal"), "caution", "larger than in training|fit is poor"),
+    "a missing term": (DISTURBED, identify("gimbal"), "caution", "unexplained"),
+    "a dead encoder": (DEAD, identify("gimbal"), "caution", "q2 held one value"),
+    "degrees": (scaled(GIMBAL, position=180 / np.pi), validate("gimbal"), "bad", "q1 and q2 .* be degrees"),
+    "mN·m": (scaled(GIMBAL, input=1000), validate("gimbal"), "bad", "unit of tau1 and tau2"),
+    "one reversed encoder": (scaled(GIMBAL, position=[1, -1]), validate("gimbal"), "bad", "sign of q2"),
+    "swapped motors": (GIMBAL | {"input": GIMBAL["input"][:, ::-1]}, validate("gimbal"), "bad", "swapped"),
+    "a run that does not settle": (
+        SIMULATED,
+        [*identify("gimbal"), "--until", 0.1],
+        "caution",
+        "ended before",
+    ),
+    "a right model of a linear rig": (LOWPASS, identify("state-space"), "good", "free-run error"),
+    "a few lost rows": (
+        rows(SIMULATED, np.arange(10000) % 500 > 0),
+        identify("gimbal"),
+        "good",
+        "identified",
+    ),
 }
 
 
@@ -114,6 +143,7 @@ def test_every_view_shows_the_same_verdict(rtid, monkeypatch, name):
     assert_shown(verdict, terminal)
     (state,) = pages
     assert (state["ended"], state["verdict"], state["answers"][-1]["level"]) == (True, verdict, level)
+    assert level != "bad" or state["answers"][1]["level"] != "good"
 
 
 @pytest.mark.parametrize(("roles", "level"), [(exact_rigs.curve(), "good"), (UNRELATED, "bad")])

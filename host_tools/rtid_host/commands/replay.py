@@ -156,7 +156,7 @@ def _compared(outcome: Outcome, playback: Playback, setup: Setup, changed: list[
         outcome,
         result=verdicts.warned(result, *warnings),
         extra={"live_fingerprint": live, "reproduced": None if live is None else live == result.fingerprint},
-        remarks=(remark,),
+        remarks=(*outcome.remarks, remark),
     )
 
 
@@ -174,7 +174,9 @@ class _Replayed:
         self.name = playback.name
         self._playback, self._part, self._speed, self._rate = playback, part, speed, rate
         self._steps = deque(
-            step for step in part.steps if not every_row or step.kind in ("mark", "clock-rate")
+            step
+            for step in part.steps
+            if not every_row or step.kind in ("mark", "clock-rate", "disconnected")
         )
         self._items = self._in_order()
         self._due = 0.0

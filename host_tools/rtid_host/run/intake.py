@@ -10,6 +10,8 @@ import numpy as np
 from rtid.streams.backlog import Backlog, Skipped
 from rtid.streams.recorder import Recorder
 from rtid.streams.recording import Action, Step
+from rtid.streams.serial_port import SerialSource
+from rtid.streams.silence import LastRows
 from rtid.streams.source import Block, Layout
 from rtid_host.config.channels import Selection
 from rtid_host.run.clocks.arrival import Arrival
@@ -53,7 +55,8 @@ class Intake:
         self._blocks = self._rows = 0
         self._deadline: float | None = None
         self._told_of_failure = self._told_of_pace = False
-        self._arrival = Arrival(selection)
+        self._ends_unsaid = isinstance(source, SerialSource)  # a port that is awaited says that it has gone
+        self._arrival, self._last_rows = Arrival(selection), LastRows()
         if recorder:
             recorder.begin(source.name, layout)
         self._backlog = None
@@ -74,9 +77,17 @@ class Intake:
         if self._arrival.warning and not self._told_of_pace:
             self._told_of_pace = True
             return self._step(Step("clock-rate", self._arrival.warning, *self._place))
+        if self._stop.is_set() and (silent := self._last_rows.unreported_silence()):
+            text = f"{self.name} sent no row in the last {silent:.0f} s of the run."
+            return self._step(Step("disconnected", text, *self._place))
         if self._requests and not self._requests.empty():
             return self._act(*self._requests.get())
         item = self._take(self._backlog) if self._backlog else self._source.read()
+        if item is None and self._ends_unsaid and not self._stop.is_set():
+            self._ends_unsaid = False
+            return self._step(
+                Step("disconnected", f"{self.name} has gone, so the run ends here.", *self._place)
+            )
         if isinstance(item, Skipped):
             text = f"Learning fell behind, and left out {item.rows:,} rows from row {self._rows:,}."
             return self._step(Step("skipped", text, *self._place, *item))
@@ -129,6 +140,7 @@ class Intake:
 
     def _arrived(self, block: Block) -> None:
         self._arrival.see(block, time.monotonic())
+        self._last_rows.see(block)
         self._record(block)
 
     def _record(self, block: Block) -> None:

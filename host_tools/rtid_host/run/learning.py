@@ -79,10 +79,9 @@ class Learning:
         if kind in ("freeze", "unfreeze"):
             self.running.freeze(kind == "freeze")
         elif kind == "reset":
-            doubts = self.running.log.doubts()  # of the source, which stays the same
+            kept = self.running.log.outlasting_reset(self.running.engine.counts().ticks)
             self.running.reset()
-            for doubt in doubts:
-                self.running.note(doubt.kind, doubt.message)
+            self.running.log = kept
         self.running.note_stream(kind, count, message)
 
     @property

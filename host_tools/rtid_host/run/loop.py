@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from rtid import models
@@ -18,6 +17,7 @@ from rtid_host.run.feed import Feedable, Outcome, cut_short, feed, opened
 from rtid_host.run.intake import Intake, Requests
 from rtid_host.run.learning import Learning
 from rtid_host.run.progress import Parts, Progress, Watched, Watcher
+from rtid_host.run.saving import Saving
 from rtid_host.run.stopping import Interrupted, Stop
 from rtid_host.run.tally import Tally
 from rtid_host.run.until import Settled, Until
@@ -44,7 +44,8 @@ class Run:
     ) -> None:
         """`record` is called once the first source has proved usable, so a mistyped flag leaves no file."""
         self.acted = False  # the user changed what was learned
-        self._learner, self._settings, self._stop, self._save = learner, settings, stop, save
+        self._learner, self._settings, self._stop = learner, settings, stop
+        self._saving = Saving(save, learner.running if audience.requests else None)
         self._requests, self._record = audience.requests, record
         self._recorder: Recorder | None = None
         self._learns = isinstance(learner, Learning)
@@ -77,7 +78,9 @@ class Run:
             return outcome
         remark = f"Recorded {self._recorder.rows:,} rows in {self._recorder.path}."
         extra = {} if self._learns else dict.fromkeys(("model", "kernel", "fingerprint"))
-        return Outcome(outcome.result, self._recorder.failure or outcome.failure, extra, (remark,))
+        return Outcome(
+            outcome.result, self._recorder.failure or outcome.failure, extra, (*outcome.remarks, remark)
+        )
 
     def _running(self) -> OnlineModel:
         assert self._learner.running
@@ -148,10 +151,7 @@ class Run:
                     self.acted |= intake.acted
 
     def _save_now(self, row: int) -> Path:
-        names = (Path(f"model-{row}{f'-{again}' if again else ''}.rtid") for again in count())
-        path = self._save or next(name for name in names if not name.exists())
-        self._running().save(path)
-        return path
+        return self._saving.save(self._running(), row)
 
     def _finish(self, failure: Exception | None) -> Outcome:
         if (model := self._learner.running) is None:
@@ -165,13 +165,13 @@ class Run:
                 f"None of the {result.stream.rejected} rows had an advancing time and a finite number in "
                 "every chosen channel.\nTry: other channels, or --rate in place of the clock"
             )
-        if self._save:
+        if self._saving.asked:
             try:
-                model.save(self._save)
+                self._save_now(self._watched.progress.rows)
             except (InputError, OSError) as error:
                 failure = error
         self._watched.look(ended=True)
-        return Outcome(self._with_shortfall(result), failure)
+        return Outcome(self._with_shortfall(result), failure, remarks=self._saving.remarks())
 
     def _with_shortfall(self, result: Result) -> Result:
         if not self._settings.until or self._settled:

@@ -39,6 +39,7 @@ class Progress:
     busy: float = 0.0  # seconds that the learner took over them
     behind: float = 0.0  # seconds that the oldest waiting row has waited
     skipped: int = 0
+    lost: str | None = None  # how a source went, unless it has come back
     ended: bool = False
     # Quickly notes the run as it is now. Its function gives `found`, `running` and `model` of a copy of that.
     copier: Callable[[], Callable[[], Parts]] | None = None
@@ -58,13 +59,17 @@ class Progress:
         return made
 
     def result(self) -> Result:
-        if not self.skipped:
-            return self.found()
-        message = (
-            f"Learning fell behind the source, and left out {self.skipped:,} rows. Try: a smaller model, "
-            "or --record and then rtid replay --every-row"
-        )
-        return verdicts.warned(self.found(), Caution("fell-behind", message))
+        warnings = []
+        if self.lost:
+            message = f"The source was lost. {self.lost} Try: check its cable and its power"
+            warnings.append(Caution("source-lost", message))
+        if self.skipped:
+            message = (
+                f"Learning fell behind the source, and left out {self.skipped:,} rows. Try: a smaller model, "
+                "or --record and then rtid replay --every-row"
+            )
+            warnings.append(Caution("fell-behind", message))
+        return verdicts.warned(self.found(), *warnings)
 
 
 # Called on the learning thread after each piece, and at least every 0.1 s of a live run. It must not wait.
@@ -105,6 +110,8 @@ class Watched:
             self.progress.skipped += count
             self.progress.rows += count
             kind = "gap"
+        elif kind in ("disconnected", "reconnected"):
+            self.progress.lost = message if kind == "disconnected" else None
         self._sink.note_stream(kind, count, message)
 
     def look(self, behind: float = 0.0, *, ended: bool = False) -> None:

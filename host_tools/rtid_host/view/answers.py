@@ -23,6 +23,7 @@ STEADY = 1.3  # the largest ratio of a settled error in one quarter of the run t
 TINY_ERROR = 0.001
 REMEMBERED_GROWTH = 1.02  # of the run, from one remembered error to the next
 TREND = "Has the error settled?"
+BREAKS = ("gap", "restart", "reconnected")  # events that may have cost an unknown count of samples
 STARTING = ("no-motion", "no-rate")  # every run has these warnings at first
 
 
@@ -73,6 +74,7 @@ class Observer:
                 settled = self._free_run_trend(result)
             else:
                 settled = _intervals(wanted, target) if wanted else self._trend(running.engine.scores())
+            settled = _beside_verdict(settled, result, free_run)
             forecast = self._forecast.of(wanted, result.seconds or 0.0, target)
             answers += [settled, _stop(result, answers[0], settled, wanted, target, forecast, progress.ended)]
         expected = progress.layout.rows
@@ -93,7 +95,7 @@ class Observer:
         now, layout = time.monotonic(), progress.layout
         if progress.rows != self._rows:
             self._rows, self._heard = progress.rows, now
-        if progress.ended or not layout.live:
+        if progress.ended or progress.lost or not layout.live:
             return []
         silent, rate = now - self._heard, progress.running().engine.rate or math.inf
         if silent > max(SILENCE, SILENT_ROWS / rate):
@@ -117,6 +119,10 @@ class Observer:
         if not stream.samples:
             return Answer(question, "caution", "Not yet", "No sample has been accepted.")
         if not verdicts.lost_share(stream):
+            if any(event.kind in BREAKS for event in result.events):
+                return Answer(
+                    question, "good", "Mostly", "The stream broke off, and went on; see the events."
+                )
             return Answer(question, "good", "Yes", "No sample is rejected or missing.")
         counts = f"{stream.rejected:,} rejected and {stream.missing:,} missing"
         return Answer(question, "good", "Mostly", f"{counts}, beside {stream.samples:,} samples.")
@@ -159,6 +165,17 @@ def _steadiness(before: float, now: float, reason: str) -> Answer:
     return Answer(TREND, "good" if steady else "caution", "Yes" if steady else "Not yet", reason)
 
 
+def _beside_verdict(settled: Answer, result: Result, free_run: bool) -> Answer:
+    """To have settled on a wrong answer is no good news."""
+    if settled.level != "good":
+        return settled
+    if result.verdict.level == "bad":
+        return settled._replace(level="bad", headline="Yes, but do not use it")
+    if max(_error(result, free_run) or 0, result.residual or 0) > verdicts.POOR:
+        return settled._replace(level=result.verdict.level, headline="Yes, on a poor fit")
+    return settled
+
+
 def _count(totals: Sequence[Totals]) -> float:
     return totals[0].samples
 
@@ -169,9 +186,12 @@ def _error_between(first: Sequence[Totals], last: Sequence[Totals]) -> float | N
 
 
 def error_of(status: Status) -> float | None:
+    return _error(status.result, status.free_run)
+
+
+def _error(result: Result, free_run: bool) -> float | None:
     """The worst relative error: of the frozen model if there is one, or else the one that counts."""
-    result = status.result
-    if status.free_run:
+    if free_run:
         return result.free_run_error
     frozen = [score.relative for score in result.errors if score.relative is not None]
     return max(frozen) if frozen else result.running_error
@@ -204,7 +224,12 @@ def _stop(
     question, verdict = "Can I stop?", result.verdict
     if data.level == "bad":
         return Answer(question, "bad", "Fix the data first", "More of the same will not help.")
-    if settled.level == "good" or ended:
+    if any(event.kind == "change" for event in result.events):
+        return Answer(question, "bad", "Yes: the rig has changed", verdict.advice or verdict.summary)
+    if any(warning.kind == "source-lost" for warning in result.warnings):
+        return Answer(question, verdict.level, "The source was lost", "Nothing more is being learned.")
+    condemned = bool(result.errors) and verdict.level == "bad" and (result.seconds or math.inf) >= LASTING
+    if settled.headline.startswith("Yes") or condemned or ended:
         if verdict.level == "good":
             reason = "The parameters are as tight as asked." if parameters else "The verdict is good."
             return Answer(question, "good", "Yes", reason)

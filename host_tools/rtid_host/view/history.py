@@ -190,7 +190,8 @@ class History:
         return before
 
     def _events(self) -> list[tuple[float, str, str]]:
-        since = [(self._origin + each.ticks, each.kind, each.message) for each in tuple(self._log.entries)]
+        entries = [each for each in tuple(self._log.entries) if each.ticks >= 0]  # the others predate a reset
+        since = [(self._origin + each.ticks, each.kind, each.message) for each in entries]
         return sorted(self._before_reset + since, key=lambda event: event[0])[-EVENTS:]
 
     def _add_rows(self, progress: Progress, before: float) -> None:

@@ -10,7 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from rtid.results import Event, Parameter, Result, Score, Verdict
+from rtid.results import Event, Parameter, Result, Score, Verdict, verdicts
 from rtid.results.display import (
     UNKNOWN,
     effect_line,
@@ -126,18 +126,29 @@ def describe(event: Event) -> str:
     return f"{event.kind}{_when(event.time)}: {event.message}"
 
 
+def _urgency(event: Event) -> tuple[bool, ...]:
+    kind = event.kind
+    return kind != "change", kind != "mark", kind not in verdicts.EVENT_LEVELS, kind == "rescale"
+
+
 def _notes(result: Result) -> list[Text]:
-    events = sorted(result.events, key=lambda event: (event.kind != "change", event.kind == "rescale"))
-    notes = [plain(describe(event)) for event in events[:EVENTS_SHOWN]]
-    if len(events) > EVENTS_SHOWN:
-        notes.append(plain(f"{len(events) - EVENTS_SHOWN} more events; --json lists them."))
+    events = sorted(result.events, key=_urgency)
+    shown = EVENTS_SHOWN + sum(event.kind == "mark" for event in events)
+    notes = [plain(describe(event)) for event in events[:shown]]
+    if len(events) > shown:
+        notes.append(plain(f"{len(events) - shown} more events; --json lists them."))
     advised: dict[str, list[str]] = {}
     for name, parameter in result.parameters.items():
         if parameter.advice and not result.errors:
             advised.setdefault(parameter.advice, []).append(name)
     notes += [plain(f"{', '.join(names)}: {advice}") for advice, names in advised.items()]
     notes += [plain(effect_line(effect)) for effect in result.effects]
-    return notes + [plain(f"warning ({each.kind}): {each.message}", "yellow") for each in result.warnings]
+    for each in result.warnings:
+        level = verdicts.level_of(each)
+        notes.append(
+            plain(f"warning ({each.kind}): {each.message}", "" if level == "good" else COLOURS[level])
+        )
+    return notes
 
 
 def _provenance(result: Result) -> str:
@@ -159,4 +170,6 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def _when(seconds: float | None) -> str:
-    return "" if seconds is None else f" at {seconds:.3f} s"
+    if seconds is None:
+        return ""
+    return f" at {seconds:.3f} s" if seconds >= 0 else f", {-seconds:.3f} s before the reset"

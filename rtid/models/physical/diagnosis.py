@@ -218,6 +218,6 @@ def _unexplained(
         yield Caution(
             "missing-term",
             f"The model leaves {fit.residual:.0%} of {drive} unexplained, so it probably lacks "
-            f"a term, and the others may be off. Try: {groups}your own term table; and check that the drive "
-            "does not saturate",
+            f"a term, and the others may be off. Try: {groups}your own term table; and check the channels' "
+            "units, and that the drive does not saturate",
         )
