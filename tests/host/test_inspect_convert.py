@@ -152,7 +152,7 @@ def test_a_refusal_changes_no_file(rtid, text, out, cause):
     before = {"in.csv": text, "out.csv": "old"}
     for name, content in before.items():
         Path(name).write_text(content)
-    assert cause in rtid("convert", "in.csv", out, status=2)
+    assert cause in rtid("convert", "in.csv", out, "--force", status=2)
     assert {path.name: path.read_text() for path in Path().iterdir()} == before
 
 

@@ -1,9 +1,8 @@
 """The `rtid` command. Each command imports its machinery when it runs, so that starting stays quick."""
 
-import io
 import os
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
@@ -23,8 +22,10 @@ from rtid_host.cli import (
     train,
     validate,
 )
-from rtid_host.run.stopping import Interrupted
-from rtid_host.view.text import say
+from rtid_host.run.failures import each_of, is_expected
+from rtid_host.run.stopping import Interrupted, interrupt_on_signals
+from rtid_host.view.standard_streams import guard_streams, lost_output
+from rtid_host.view.text import say, say_failure
 
 app = typer.Typer(
     add_completion=False,
@@ -68,22 +69,26 @@ def _rtid(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a unit's "²" must not cost the result on an old code page
+    guard_streams()
+    status = _run()
+    if error := lost_output():
+        say_failure(error)
+    sys.exit(status or int(bool(error)))
+
+
+def _run() -> int | str | None:
+    """Returns the exit status."""
     try:
-        app(prog_name="rtid")
-    except InputError as error:
-        _fail(str(error), 2)
-    except Interrupted:
-        _fail("Stopped before there was a result.", 1)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+        with interrupt_on_signals():
+            app(prog_name="rtid")
+    except SystemExit as ended:
+        return ended.code
+    except Interrupted as stopped:
+        say(f"error: {str(stopped) or 'Stopped before there was a result.'}")
+        return 1
     except Exception as error:
-        if os.environ.get("RTID_TRACEBACK"):
+        if os.environ.get("RTID_TRACEBACK") and not is_expected(error):
             raise
-        _fail(f"{type(error).__name__}: {error}\nTry: RTID_TRACEBACK=1 shows where, for a bug report", 1)
-
-
-def _fail(message: str, status: int) -> NoReturn:
-    say(f"error: {message}")
-    sys.exit(status)
+        say_failure(error)
+        return 2 if isinstance(each_of(error)[0], InputError) else 1
+    return 0

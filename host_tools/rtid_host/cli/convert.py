@@ -5,6 +5,7 @@ import typer
 
 from rtid_host.cli import options as o
 from rtid_host.config import rig
+from rtid_host.run.outputs import OutputRule
 from rtid_host.run.stopping import stop_on_signals
 from rtid_host.view.text import say
 
@@ -13,6 +14,7 @@ def convert(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=o.SOURCE_HELP)],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv or .mcap file; with --model, a .rtid.")],
     flags: o.ClockFlags,
+    rule: OutputRule,
     duration: Annotated[
         float | None, o.flag("--duration", "SECONDS", "Stop after this much stream time.")
     ] = None,
@@ -22,7 +24,6 @@ def convert(
     model: Annotated[
         Path | None, o.flag("--model", "EXPORTED", "SOURCE is the state that this model's export has saved.")
     ] = None,
-    force: Annotated[bool, o.switch("--force", "Overwrite an MCAP file or a model.")] = False,
 ) -> None:
     """Write any source as CSV, or as MCAP for PlotJuggler and Foxglove.
 
@@ -32,7 +33,7 @@ def convert(
     if model or out.suffix.lower() == ".rtid":
         from rtid_host.commands.bring_back import bring_back
 
-        say(bring_back(Path(source), out, model, force))
+        say(bring_back(Path(source), out, model, rule))
         return
 
     from rtid_host.commands.convert import convert
@@ -41,7 +42,7 @@ def convert(
     with stop_on_signals() as stop, reading_bar() as advance:
         wanted = [name.strip() for name in channels.split(",")] if channels else []
         summary, failure = convert(
-            source, out, wanted, flags | rig.layer({"duration": duration}), force, stop, advance
+            source, out, wanted, flags | rig.layer({"duration": duration}), rule, stop, advance
         )
     say(summary)
     if failure:

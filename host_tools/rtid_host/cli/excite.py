@@ -4,6 +4,7 @@ from typing import Annotated
 from rtid_host.cli import options as o
 from rtid_host.config import rig
 from rtid_host.config.numbers import named_numbers, number_list
+from rtid_host.run.outputs import OutputRule
 
 
 def excite(
@@ -11,6 +12,7 @@ def excite(
     max_rate: Annotated[str, o.flag("--max-rate", "A[,B]", "The highest speed.")],
     max_acceleration: Annotated[str, o.flag("--max-acceleration", "A[,B]", "The highest acceleration.")],
     out: Annotated[Path, o.flag("--out", "FILE", "A .csv file, or a C table: .h or .c.")],
+    rule: OutputRule,
     centre: Annotated[str, o.flag("--centre", "A[,B]", "Where the signal starts and ends.")] = "0",
     unit: Annotated[str, o.flag("--unit", "UNIT", "Of the limits and the signal: rad deg rev m mm.")] = "rad",
     axes: Annotated[int | None, o.flag("--axes", "N", "[from the model or the limits]")] = None,
@@ -57,4 +59,4 @@ def excite(
         bits=bits,
         until=until,
     )
-    excite(request, out, as_json)
+    excite(request, out, rule, as_json)

@@ -5,6 +5,7 @@ import typer
 
 from rtid_host.cli import options as o
 from rtid_host.config import rig
+from rtid_host.run.outputs import OutputRule
 
 
 def export(
@@ -25,7 +26,7 @@ def export(
     target: Annotated[
         str | None, o.flag("--target", "T", "host, cortex-m0, cortex-m4f, cortex-m7 or rv32. [host]")
     ] = None,
-    force: Annotated[bool, o.switch("--force", "Replace files that have been edited.")] = False,
+    rule: OutputRule,
     flags: o.SourceFlags,
     as_json: o.Json = False,
 ) -> None:
@@ -35,6 +36,6 @@ def export(
     """
     from rtid_host.commands.export import ExportRequest, export
 
-    request = ExportRequest(model, to, name, frozen, arduino, ram, target, verify, force, budget)
+    request = ExportRequest(model, to, name, frozen, arduino, ram, target, verify, rule, budget)
     if not export(request, rig.settings(flags), as_json):
         raise typer.Exit(1)

@@ -12,7 +12,9 @@ from rtid import models
 from rtid.results import Verdict
 from rtid_host.config import rig
 from rtid_host.config.source_options import SOURCE_OPTIONS
-from rtid_host.view.text import say
+from rtid_host.run import file_kinds
+from rtid_host.run.outputs import Output, OutputRule
+from rtid_host.view.text import say, say_failure
 
 NOT_GOOD = 3  # the exit status of --strict
 SOURCE_HELP = (
@@ -35,6 +37,7 @@ Web = Annotated[bool, switch("--web", "Show the run in a browser on this machine
 Report = Annotated[Path | None, flag("--report", "FILE.html", "Write a report to send on.")]
 Json = Annotated[bool, switch("--json", "Print the result as one JSON object.")]
 Strict = Annotated[bool, switch("--strict", f"Exit with status {NOT_GOOD} unless the verdict is good.")]
+_Force = Annotated[bool, switch("--force", "Let an output replace a file of another kind, or a recording.")]
 _Rig = Annotated[Path | None, flag("--rig", "FILE.toml", "These settings as a file; flags win.")]
 
 
@@ -68,10 +71,14 @@ def _keyword(name: str, annotation: Any) -> inspect.Parameter:
 
 
 def with_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer each flag of a FromTable argument as a parameter of its own."""
+    """Shows Typer each flag of a FromTable argument as a parameter, and an OutputRule as --force."""
     parameters: list[inspect.Parameter] = []
     layers: dict[str, dict[str, str]] = {}  # for each such argument, the flag of each of its parameters
+    rule = None  # the name of that argument
     for name, parameter in inspect.signature(command).parameters.items():
+        if parameter.annotation is OutputRule:
+            rule = name
+            continue
         table = next((each for each in get_args(parameter.annotation) if isinstance(each, FromTable)), None)
         if table is None:
             parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
@@ -79,13 +86,20 @@ def with_tables(command: Callable[..., None]) -> Callable[..., None]:
         own = {flag: _parameter(flag) for flag in table.flags}
         parameters += [*own.values(), *[_keyword("rig_file", _Rig)] * table.rig_file]
         layers[name] = {each.name: flag for flag, each in own.items()}
+    if rule:
+        parameters.append(_keyword("force", _Force).replace(default=False))
 
     @wraps(command)
     def flat(**values: Any) -> None:
+        read: list[Path | str | None] = []
         for name, flags in layers.items():
             file = values.pop("rig_file", None)
             given = rig.layer({flag: values.pop(parameter) for parameter, flag in flags.items()})
             values[name] = rig.over(rig.read(file) if file else {}, given)
+            model = values[name].get("model", "")
+            read += [file, values[name].get("dbc"), model if models.is_file(model) else None]
+        if rule:
+            values[rule] = OutputRule(values.pop("force"), tuple(read))
         command(**values)
 
     flat.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -93,10 +107,21 @@ def with_tables(command: Callable[..., None]) -> Callable[..., None]:
     return flat
 
 
+def saved(path: Path | None, resumed: Path | None = None) -> Output:
+    return Output("--save", path, file_kinds.MODEL, resumed)
+
+
+def reported(path: Path | None) -> Output:
+    return Output("--report", path, file_kinds.REPORT)
+
+
 def conclude(verdict: Verdict, strict: bool, failure: Exception | None = None) -> None:
     """Ends a command that has shown its result."""
     if strict and verdict.level != "good":
-        say(f"error: {failure}" if failure else f"--strict: the verdict is {verdict.level}.")
+        if failure:
+            say_failure(failure)
+        else:
+            say(f"--strict: the verdict is {verdict.level}.")
         raise typer.Exit(NOT_GOOD)
     if failure:
         raise failure

@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from rtid_host.cli import options as o
+from rtid_host.run.outputs import OutputRule
 
 
 def replay(
     recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="A file from identify --record.")],
     flags: o.RunFlags,
+    rule: OutputRule,
     speed: Annotated[
         float | None, o.flag("--speed", "FACTOR", "Pace it; 1 is real time. [as fast as possible]")
     ] = None,
@@ -29,6 +31,7 @@ def replay(
     from rtid_host.commands.replay import replay
     from rtid_host.view.presenting import present
 
+    rule.check([recording], o.saved(save), o.reported(report))
     outcome = present(
         partial(replay, recording, flags, speed=speed, every_row=every_row, save=save),
         as_json,

@@ -5,6 +5,7 @@ import typer
 
 from rtid_host.cli import options as o
 from rtid_host.config.numbers import named_numbers
+from rtid_host.run.outputs import OutputRule
 from rtid_host.run.stopping import stop_on_signals
 
 
@@ -13,6 +14,7 @@ def simulate(
         str,
         typer.Argument(metavar="PLANT", help="gimbal, axis, van-der-pol, duffing, bouc-wen, chain or arm."),
     ],
+    rule: OutputRule,
     out: Annotated[Path | None, o.flag("--out", "FILE.csv", "Write the run to a file.")] = None,
     serial: Annotated[
         bool,
@@ -65,9 +67,11 @@ def simulate(
         }
         single |= {"--lose": lose, "--corrupt": corrupt, "--reset-every": reset_every, "--burst": burst}
         with stop_on_signals() as stop:
-            simulate_set(plant, of_set, named_numbers("--set", values), out, duration, seed, single, stop)
+            simulate_set(
+                plant, of_set, named_numbers("--set", values), out, duration, seed, single, rule, stop
+            )
         return
     rig = make_plant(plant, named_numbers("--set", values), rate=rate, bits=bits, noise=noise, seed=seed)
     faults = WireSettings(wire, lose, corrupt, reset_every, burst, seed)
     with stop_on_signals() as stop:
-        simulate(rig, faults, out, serial, duration, PLANTS[plant].duration, stop)
+        simulate(rig, faults, out, serial, duration, PLANTS[plant].duration, rule, stop)

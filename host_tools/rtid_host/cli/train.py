@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from rtid_host.cli import options as o
+from rtid_host.run.outputs import OutputRule
 
 
 def train(
@@ -10,6 +11,7 @@ def train(
         list[str], typer.Argument(metavar="FILE...", help="Data files or recordings of one rig.")
     ],
     flags: o.TrainingFlags,
+    rule: OutputRule,
     start: Annotated[str, o.flag("--start", "NAME", "Where they start: fcm, subtractive or grid.")] = "fcm",
     holdout: Annotated[float, o.flag("--holdout", "SHARE", "Of the data, kept to validate on.")] = 0.15,
     epochs: Annotated[int, o.flag("--epochs", "N", "The most in each stage.")] = 500,
@@ -31,4 +33,6 @@ def train(
     from rtid_host.train.plan import Effort, Plan
 
     plan = Plan(Effort(holdout, epochs, restarts, start), search, budget, dask)
-    o.conclude(train(files, flags, plan, save, report, as_json), strict)
+    rule.check(files, o.saved(save), o.reported(report))
+    verdict, failure = train(files, flags, plan, save, report, as_json)
+    o.conclude(verdict, strict, failure)

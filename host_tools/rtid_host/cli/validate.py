@@ -6,12 +6,15 @@ import typer
 
 from rtid_host.cli import options as o
 from rtid_host.config import rig
+from rtid_host.run.file_kinds import PREDICTIONS
+from rtid_host.run.outputs import Output, OutputRule
 
 
 def validate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from identify --save.")],
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=o.SOURCE_HELP)],
     flags: o.SourceFlags,
+    rule: OutputRule,
     one_step: Annotated[
         bool,
         typer.Option(
@@ -34,6 +37,7 @@ def validate(
     from rtid_host.view.presenting import present
 
     run = rig.settings(flags)
+    rule.check([model, source], Output("--predictions", predictions, PREDICTIONS), o.reported(report))
     outcome = present(
         partial(validate, model, source, run, one_step=one_step, predictions=predictions),
         as_json,

@@ -1,23 +1,23 @@
 """Copies any source to a file that other programs read."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rtid.atomic import Draft, is_stream
 from rtid.errors import InputError
 from rtid.results.verdicts import DOUBTS
 from rtid_host.config import rig
 from rtid_host.config.channels import channel_units, listing, select_all
 from rtid_host.run.feed import feed, opened
-from rtid_host.run.outputs import require_writable
-from rtid_host.run.stopping import Stop
-from rtid_host.run.table_writers import WRITERS, TableWriter
+from rtid_host.run.file_kinds import OutputKind, head_of
+from rtid_host.run.outputs import Output, OutputRule, keep, left_as_it_was
+from rtid_host.run.stopping import Interrupted, Stop
+from rtid_host.run.table_kinds import conversion
+from rtid_host.run.table_writers import WRITERS, Channels, TableWriter, csv_header
 from rtid_host.run.whole_source import Advance, source_and_settings
 
 MOST_NAMED = 10  # of the signals that are left out
@@ -56,29 +56,32 @@ class _Copy:
         self._writer.note(kind, count, message)
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """The old file stays until the new one is whole."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path} is not an ordinary file.\nTry: another name")
-    with TemporaryDirectory(prefix=".rtid-", dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(target)
+def _require_same_table(spec: str, out: Path, live: bool, channels: Channels, rule: OutputRule) -> None:
+    """What can be told only once the source has shown its channels."""
+    path = Path(spec).expanduser()
+    if live:
+        kind = OutputKind("the capture of a live source")
+    else:
+        kind = conversion(csv_header(channels), head_of(path) if path.is_file() else b"")
+    rule.check([], Output("convert", out, kind))
 
 
 def convert(
-    spec: str, out: Path, wanted: Sequence[str], flags: rig.Layer, force: bool, stop: Stop, advance: Advance
+    spec: str,
+    out: Path,
+    wanted: Sequence[str],
+    flags: rig.Layer,
+    rule: OutputRule,
+    stop: Stop,
+    advance: Advance,
 ) -> tuple[str, Exception | None]:
     """Returns what was written, and what ended a live source early. A fault in a file writes nothing."""
-    suffix = out.suffix.lower()
+    suffix = out.suffix.lower() or ".csv" * is_stream(out)
     if suffix not in WRITERS:
         raise InputError(f"convert writes .csv or .mcap, not {out}.\nTry: {out.stem or 'run'}.csv")
-    require_writable("convert", out, [spec])
-    if suffix == ".mcap" and out.exists() and not force:
-        raise InputError(f"{out} exists, and may be a recording.\nTry: another name, or --force")
+    rule.check(
+        [spec], Output("convert", out, conversion() if suffix == ".csv" else OutputKind("an MCAP file"))
+    )
     source, run = source_and_settings(spec, flags)
     failure = None
     with opened(source, stop) as layout:
@@ -95,7 +98,10 @@ def convert(
         channels = [
             (name + "_original" * (name.lower() in ("t", "time")), units.get(name, "")) for name in names
         ]
-        with _replacing(out) as file, closing(WRITERS[suffix](file, channels)) as writer:
+        if suffix == ".csv":
+            _require_same_table(spec, out, layout.live, channels, rule)
+        with Draft(out) as draft:
+            writer = WRITERS[suffix](draft, channels)
             copy = _Copy(writer, selection.rate)
             try:
                 feed(
@@ -105,6 +111,9 @@ def convert(
                 if not (layout.live and copy.rows):
                     raise
                 failure = error
+            writer.close()
+            if not keep(draft, cut_short=stop.is_set() and not (layout.live and copy.rows)):
+                raise Interrupted(left_as_it_was(out))
     faults = ", ".join(
         f"{words} {copy.faults[kind]:,}" for kind, words in _FAULTS.items() if copy.faults[kind]
     )

@@ -13,6 +13,7 @@ from rtid_host.export.fit import fitted, require_fit
 from rtid_host.export.project import Project
 from rtid_host.export.subject import Subject
 from rtid_host.export.verify import Comparison, verify
+from rtid_host.run.outputs import OutputRule
 from rtid_host.run.stopping import stop_on_signals
 from rtid_host.view.text import printable, say
 
@@ -27,7 +28,7 @@ class ExportRequest:
     ram: int | None
     target: str | None
     samples: str | None
-    force: bool
+    rule: OutputRule
     budget: int | None = None
 
 
@@ -68,7 +69,9 @@ def export(request: ExportRequest, run: RunSettings, as_json: bool) -> bool:
         with stop_on_signals() as stop:
             calls = script.read(subject, request.samples, run, stop)
     files = project.files()
-    for name in folder.write(to, files, request.force):
+    for name in files:
+        request.rule.require_unread("--to", to / name, [request.model, request.samples])
+    for name in folder.write(to, files, request.rule.force):
         say(f"{to / name} has been edited, and is left as it is. --force replaces it.")
     comparison = None if calls is None else verify(project, to, calls, target)
     if as_json:

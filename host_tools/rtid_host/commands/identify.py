@@ -1,20 +1,17 @@
 """Learns from one or more sources, in one causal pass, and records them."""
 
-import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from rtid.errors import InputError
 from rtid.loading import load_model
 from rtid.models.model_file import ARITHMETIC
-from rtid.streams.recorder import Recorder, already_exists
+from rtid.streams.recorder import Recorder
 from rtid.streams.recording import Setup
 from rtid_host.config import rig
 from rtid_host.run.feed import Outcome
 from rtid_host.run.learning import Learning
 from rtid_host.run.loop import Audience, Run
-from rtid_host.run.outputs import require_writable
 from rtid_host.run.stopping import Stop
 from rtid_host.run.tally import Tally
 from rtid_host.sources import open_source
@@ -36,23 +33,18 @@ def identify(
     resumed = load_model(resume) if resume else None
     only_records = record and not (settings.model or resume or save or settings.options)
     learner = Tally(settings) if only_records else Learning(settings, resumed)
-    if save:
-        require_writable("--save", save, specs)
-    recorder = None
-    if record:
-        if save and os.path.realpath(save) == os.path.realpath(record):
-            raise InputError(f"--save and --record both name {record}.\nTry: a file for each")
-        require_writable("--record", record, [*specs, *([resume] if resume else [])])
-        recorder = _recorder(record, flags, learner, force)
     stream, rate = settings.stream, settings.channels.rate or (resumed.settings.rate if resumed else None)
     sources = [open_source(spec, stream, rate=rate) for spec in specs]
-    return Run(learner, settings, stop, audience, save=save, record=recorder).over(sources)
+    if not record:
+        return Run(learner, settings, stop, audience, save=save).over(sources)
+    with _recorder(record, flags, learner, force) as recorder:
+        outcome = Run(learner, settings, stop, audience, save=save, record=lambda: recorder).over(sources)
+        recorder.keep()
+    return replace(outcome, failure=outcome.failure or recorder.failure)
 
 
-def _recorder(path: Path, flags: rig.Layer, learner: Learning | Tally, force: bool) -> Callable[[], Recorder]:
-    if os.path.lexists(path) and not force:
-        raise already_exists(path)
+def _recorder(path: Path, flags: rig.Layer, learner: Learning | Tally, force: bool) -> Recorder:
     if isinstance(learner, Tally):
-        return partial(Recorder, path, Setup(ARITHMETIC, flags), None, force=force)
+        return Recorder(path, Setup(ARITHMETIC, flags), None, force=force)
     setup = Setup(ARITHMETIC, flags, learner.model.model, learner.model.table)
-    return partial(Recorder, path, setup, learner.running.encode() if learner.running else None, force=force)
+    return Recorder(path, setup, learner.running.encode() if learner.running else None, force=force)

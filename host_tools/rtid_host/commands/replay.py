@@ -23,7 +23,6 @@ from rtid_host.config.settings import RunSettings, require_positive
 from rtid_host.run.feed import Outcome
 from rtid_host.run.learning import Learning
 from rtid_host.run.loop import Audience, Run
-from rtid_host.run.outputs import require_writable
 from rtid_host.run.stopping import Stop
 from rtid_host.sources.files.recording import is_recording
 
@@ -47,8 +46,6 @@ def replay(
     playback = Playback(path)
     setup = playback.setup
     assert setup
-    if save:
-        require_writable("--save", save, [path])
     stored = _stored_flags(playback)
     same_model = flags.get("model") in (None, stored.get("model"), setup.model)
     if same_model and models.is_file(flags.get("model", "")):

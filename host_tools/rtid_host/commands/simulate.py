@@ -1,16 +1,22 @@
 """Runs a plant to a file or to a virtual serial port."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
+from rtid.atomic import Draft
 from rtid.errors import InputError
 from rtid_host.config.settings import require_positive
 from rtid_host.plants.plant import Plant, blocks
 from rtid_host.plants.server import serve
 from rtid_host.plants.wire import Wire, WireSettings
-from rtid_host.run.outputs import require_writable
+from rtid_host.run.outputs import Output, OutputRule, keep, left_as_it_was
 from rtid_host.run.stopping import Interrupted, Stop
+from rtid_host.run.table_kinds import simulation
 from rtid_host.view.text import say
+
+BLOCK_ROWS = 4096
 
 
 def simulate(
@@ -20,6 +26,7 @@ def simulate(
     serial: bool,
     duration: float | None,
     usual: float,
+    rule: OutputRule,
     stop: Stop,
 ) -> None:
     """`usual` is the duration of a file, where none is given."""
@@ -34,22 +41,30 @@ def simulate(
         raise InputError("A file has no bursts.\nTry: --serial, or leave out --burst")
     if out.suffix.lower() == ".mat":
         raise InputError(f"--out writes CSV, whatever the name.\nTry: --out {out.with_suffix('.csv')}")
-    require_writable("--out", out)
-    rows = _write(plant, Wire(plant, wire), out, duration or usual, stop)
-    say(f"Wrote {rows:,} rows of {', '.join(plant.channels)} to {out}.")
-
-
-def _write(plant: Plant, wire: Wire, path: Path, duration: float, stop: Stop) -> int:
-    rows = 0
-    with path.open("wb") as file:
-        file.write(wire.header)
-        for block in blocks(plant, duration, 4096):
-            file.write(wire.encode(block))
-            rows += len(block)
-            if stop.is_set():
+    pieces = _encoded(plant, Wire(plant, wire), duration or usual)
+    first = next(pieces)
+    rule.check([], Output("--out", out, simulation(first[1])))
+    rows, stopped = 0, False
+    with Draft(out) as draft:
+        for count, data in chain([first], pieces):
+            if stopped := bool(rows and count and stop.is_set()):
                 break
-        file.write(wire.end())
-    return rows
+            draft.write(data)
+            rows += count
+        if not keep(draft, cut_short=stopped):
+            raise Interrupted(left_as_it_was(out))
+    say(
+        f"Wrote {rows:,} rows of {', '.join(plant.channels)} to {out}." + " Stopped before the end." * stopped
+    )
+
+
+def _encoded(plant: Plant, wire: Wire, duration: float) -> Iterator[tuple[int, bytes]]:
+    """The file in pieces, each with its number of rows."""
+    header = wire.header
+    for block in blocks(plant, duration, BLOCK_ROWS):
+        yield len(block), header + wire.encode(block)
+        header = b""
+    yield 0, header + wire.end()
 
 
 def _announce(port: str) -> None:

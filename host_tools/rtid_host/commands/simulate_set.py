@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from rtid.atomic import write_atomically
+from rtid.atomic import Draft
 from rtid.errors import InputError
 from rtid_host.config.numbers import named_lists, number_list
 from rtid_host.plants.gimbal_sets import PLANT, USUAL_DURATION, gimbal_runs
 from rtid_host.plants.text import lines
-from rtid_host.run.outputs import require_writable
-from rtid_host.run.stopping import Stop
+from rtid_host.run.outputs import Output, OutputRule, keep, left_as_it_was
+from rtid_host.run.stopping import Interrupted, Stop
+from rtid_host.run.table_kinds import simulation
 from rtid_host.view.text import say
 
 
@@ -24,6 +25,7 @@ def simulate_set(
     duration: float | None,
     seed: int,
     others: Mapping[str, object],
+    rule: OutputRule,
     stop: Stop,
 ) -> None:
     """`flags` are those of a set, and `others` those that only a single run has."""
@@ -34,7 +36,7 @@ def simulate_set(
             raise InputError(f"A set of runs is exact and goes to a file.\nTry: leaving {flag} out")
     if out is None or out.suffix.lower() == ".mat":
         raise InputError("A set of runs goes to a CSV file.\nTry: --out runs.csv")
-    require_writable("--out", out)
+    rule.check([], Output("--out", out, simulation()))
     columns = gimbal_runs(
         grid=named_lists("--grid", flags["grid"], ",", "A,B,C"),
         ranges=named_lists("--range", flags["ranges"], ":", "LOW:HIGH"),
@@ -46,5 +48,11 @@ def simulate_set(
         stopped=stop.is_set,
     )
     rows = np.column_stack(list(columns.values()))
-    write_atomically(out, (",".join(columns) + "\n").encode() + lines(rows))
-    say(f"Wrote {len(rows):,} runs of {', '.join(columns)} to {out}.")
+    with Draft(out) as draft:
+        draft.write((",".join(columns) + "\n").encode() + lines(rows))
+        if not keep(draft, cut_short=stop.is_set()):
+            raise Interrupted(left_as_it_was(out))
+    say(
+        f"Wrote {len(rows):,} runs of {', '.join(columns)} to {out}."
+        + " Stopped before the end." * stop.is_set()
+    )

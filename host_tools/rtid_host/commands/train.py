@@ -12,37 +12,37 @@ from rtid.results import Verdict
 from rtid_host.commands.replay import flags_for_training
 from rtid_host.config import rig
 from rtid_host.config.settings import RunSettings
+from rtid_host.run.failures import Failures
 from rtid_host.run.feed import feed, opened
 from rtid_host.run.learning import Learning
-from rtid_host.run.outputs import require_writable
 from rtid_host.run.stopping import Interrupted, Stop, stop_on_signals
 from rtid_host.sources import is_live, open_source
 from rtid_host.train.plan import Corpus, Plan, train_on
 from rtid_host.train.recorded_calls import RecordedCalls
 from rtid_host.view.looking_back import look_back
-from rtid_host.view.report import require_report_path, write_report
+from rtid_host.view.report import write_report
 from rtid_host.view.training import progress_bar, show
 
 
 def train(
     specs: Sequence[str], flags: rig.Layer, plan: Plan, save: Path | None, report: Path | None, as_json: bool
-) -> Verdict:
+) -> tuple[Verdict, Exception | None]:
+    """Also returns why an output could not be written."""
     run = rig.settings(flags_for_training(specs[0], flags))
-    if save:
-        require_writable("--save", save, specs)
-    if report:
-        require_report_path(report)
+    failures = Failures()
     with stop_on_signals() as stop:
         with progress_bar() as progress:
             corpus = _read(specs, run, stop)
             training = train_on(corpus, plan, stop.is_set, progress)
-            if save:
+        if save:
+            with failures.noted():
                 training.identifier.save(save)
-            if report:
+        show(training, as_json)
+        if report:
+            with failures.noted():
                 seen = look_back(model_of(training.identifier), training.result, corpus.calls, specs[-1])
                 write_report(report, training.result, seen, training.ranking)
-        show(training, as_json)
-    return training.result.verdict
+    return training.result.verdict, failures.error
 
 
 def _read(specs: Sequence[str], run: RunSettings, stop: Stop) -> Corpus:

@@ -6,15 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from rtid.atomic import Draft
 from rtid.errors import InputError
 from rtid.loading import load_model
 from rtid.validation import Validator
 from rtid_host.config.settings import RunSettings
 from rtid_host.config.stored_channels import select_again, to_store
+from rtid_host.run.failures import Failures
 from rtid_host.run.feed import Outcome, cut_short, feed, opened
 from rtid_host.run.intake import Intake
 from rtid_host.run.loop import Audience
-from rtid_host.run.outputs import require_writable
+from rtid_host.run.outputs import keep, left_as_it_was
 from rtid_host.run.predictions import PredictionWriter
 from rtid_host.run.progress import Parts, Progress, Watched
 from rtid_host.run.route import merges
@@ -33,8 +35,6 @@ def validate(
     predictions: Path | None = None,
 ) -> Outcome:
     model = load_model(model_file)
-    if predictions:
-        require_writable("--predictions", predictions, [model_file, spec])
     rate = run.channels.rate or model.settings.rate
     source = open_source(spec, run.stream, rate=rate)
     with opened(source, stop) as layout, ExitStack() as files:
@@ -46,13 +46,13 @@ def validate(
             predictions=predictions is not None,
             channels=to_store(selection),
         )
-        writer = None
+        writer = draft = None
         if predictions:
             names = tuple(model.family.outputs(selection.names))
             role = model.family.target_role
-            file = files.enter_context(predictions.open("w", encoding="utf-8", newline=""))
+            draft = files.enter_context(Draft(predictions))
             factors = selection.factors[role] if role else np.ones(len(names))
-            writer = PredictionWriter(file, names, factors, selection.timed and merges(selection))
+            writer = PredictionWriter(draft, names, factors, selection.timed and merges(selection))
 
         def watch(progress: Progress) -> None:
             if writer and writer.times is not None and progress.signals:
@@ -88,4 +88,10 @@ def validate(
                 raise
             failure = error
         after_block(final=True)
-    return Outcome(cut_short(progress.result(), failure), failure)
+        result = cut_short(progress.result(), failure)
+        failures, remarks = Failures(failure, writer.failure if writer else None), []
+        if draft and writer and not writer.failure:
+            with failures.noted():
+                if not keep(draft, cut_short=stop.is_set() and not (layout.live and result.stream.samples)):
+                    remarks.append(left_as_it_was(draft.path))
+    return Outcome(result, failures.error, remarks=tuple(remarks))

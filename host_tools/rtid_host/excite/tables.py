@@ -4,15 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rtid.atomic import write_atomically
+from rtid.atomic import is_stream, write_atomically
 from rtid.errors import InputError
 from rtid_host.excite.signals import Array
+from rtid_host.run.table_kinds import SIGNAL_COMMENT, SIGNAL_DIGITS
 
 C_SUFFIXES = (".h", ".c")
 
 
 def require_format(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", *C_SUFFIXES):
+    if path.suffix.lower() not in (".csv", *C_SUFFIXES) and not is_stream(path):
         raise InputError(f"A signal is written as .csv, .h or .c.\nTry: --out {path.stem}.csv")
 
 
@@ -21,7 +22,7 @@ def write(path: Path, motion: Array, rate: float) -> None:
     if path.suffix.lower() in C_SUFFIXES:
         linkage = "static " if path.suffix.lower() == ".h" else ""
         lines = [
-            "/* A reference from rtid excite, in the unit of its limits. It starts and ends at rest. */",
+            f"{SIGNAL_COMMENT}, in the unit of its limits. It starts and ends at rest. */",
             f"#define EXCITE_RATE {rate:#.9g}f",
             f"#define EXCITE_ROWS {rows}",
             f"#define EXCITE_AXES {axes}",
@@ -39,6 +40,6 @@ def write(path: Path, motion: Array, rate: float) -> None:
         table = np.column_stack([np.arange(rows) / rate, *motion]) + 0.0
         lines = [
             ",".join(["time", *names]),
-            *(",".join(f"{value:.9g}" for value in row) for row in table.tolist()),
+            *(",".join(f"{value:.{SIGNAL_DIGITS}g}" for value in row) for row in table.tolist()),
         ]
     write_atomically(path, "\n".join([*lines, ""]).encode())

@@ -1,4 +1,4 @@
-"""Writes an export's files without losing anyone's own."""
+"""Writes an export's files without losing anyone's own: all of them, or none."""
 
 import hashlib
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from rtid.atomic import write_atomically
+from rtid.atomic import NO_ROOM, write_together
 from rtid.errors import InputError
 
 RECORD = ".rtid-export"  # the hash of each file as it was written
@@ -38,15 +38,16 @@ def write(folder: Path, files: Mapping[str, bytes], force: bool = False) -> list
                     "Try: --to with a new folder, or --force to replace it"
                 )
             kept.append(name)
-        for name, data in files.items():
-            if name not in kept:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(data)
+        changes: dict[Path, bytes | None] = {
+            folder / name: data for name, data in files.items() if name not in kept
+        }
         for name in MOVED:
             if (path := folder / name).is_file() and _hash(path.read_bytes()) == recorded.get(name):
-                path.unlink()
-        write_atomically(folder / RECORD, msgspec.json.encode(recorded | hashes))
+                changes[path] = None
+        write_together(changes | {folder / RECORD: msgspec.json.encode(recorded | hashes)})
     except OSError as error:
+        if error.errno in NO_ROOM:
+            raise
         raise InputError(
             f"Cannot write {error.filename or folder}: {error.strerror}.\nTry: --to with another folder"
         ) from None

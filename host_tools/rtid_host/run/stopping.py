@@ -1,11 +1,14 @@
-"""Turns Ctrl-C and SIGTERM into a request to finish, so that a run ends between blocks, with its result."""
+"""Turns Ctrl-C, SIGTERM and SIGHUP into a request to finish, so that a run ends with its result."""
 
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 INSISTING_AFTER = 2.0  # seconds; sooner than that, a second signal is an echo of the first
+_HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none, but has Ctrl-Break
+_BREAK = getattr(signal, "SIGBREAK", None)
 
 
 class Interrupted(BaseException):
@@ -31,19 +34,50 @@ class Stop:
     def is_set(self) -> bool:
         return self._asked_at is not None
 
-    def on_signal(self, *_: object) -> None:
+    @property
+    def age(self) -> float:
+        """Seconds since it was asked for."""
+        return 0.0 if self._asked_at is None else time.monotonic() - self._asked_at
+
+    def on_signal(self, number: int | None = None, *_: object) -> None:
         if self._asked_at is None:
             self._asked_at = time.monotonic()
-        if self._waiting or time.monotonic() - self._asked_at > INSISTING_AFTER:
+        # The shell and the system may each hang up, and nobody is there to insist.
+        if self._waiting or (self.age > INSISTING_AFTER and number != _HANG_UP):
             raise Interrupted
+
+
+def _handle(handler: Callable[..., None]) -> dict[int, Any]:
+    """Returns the handlers that there were."""
+    numbers = [signal.SIGINT, signal.SIGTERM, _BREAK]
+    if _HANG_UP and signal.getsignal(_HANG_UP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(_HANG_UP)
+    return {number: signal.signal(number, handler) for number in numbers if number}
+
+
+def _interrupt(*_: object) -> None:
+    _handle(Stop().on_signal)  # so that an echo does not break into the tidying up
+    raise Interrupted
+
+
+@contextmanager
+def interrupt_on_signals() -> Iterator[None]:
+    """Around a whole command. Where nothing has asked to finish first, a signal raises Interrupted."""
+    before = _handle(_interrupt)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @contextmanager
 def stop_on_signals() -> Iterator[Stop]:
     stop = Stop()
-    before = {number: signal.signal(number, stop.on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = _handle(stop.on_signal)
     try:
         yield stop
     finally:
         for number, handler in before.items():
-            signal.signal(number, handler)
+            if not (handler is _interrupt and stop.is_set()):  # an echo must not cost the result
+                signal.signal(number, handler)

@@ -4,13 +4,14 @@ import csv
 import io
 from collections.abc import Callable
 from math import isfinite
-from typing import BinaryIO, Protocol
+from typing import Protocol
 
 import msgspec
 import numpy as np
 from mcap.writer import Writer
 from numpy.typing import NDArray
 
+from rtid.atomic import Draft
 from rtid_host.run.predictions import as_text
 
 Channels = list[tuple[str, str]]  # name and unit
@@ -24,16 +25,20 @@ class TableWriter(Protocol):
     def close(self) -> None: ...
 
 
+def csv_header(channels: Channels) -> bytes:
+    names = [as_text(f"{name} ({unit})" if unit else name) for name, unit in channels]
+    header = io.StringIO()
+    # A header of bare numbers would read back as a row.
+    csv.writer(header, lineterminator="\n").writerow(
+        ["time", *(f"ch{n}" if n.isdigit() else n for n in names)]
+    )
+    return header.getvalue().encode()
+
+
 class CsvWriter:
-    def __init__(self, file: BinaryIO, channels: Channels) -> None:
+    def __init__(self, file: Draft, channels: Channels) -> None:
         self._file = file
-        names = [as_text(f"{name} ({unit})" if unit else name) for name, unit in channels]
-        header = io.StringIO()
-        # A header of bare numbers would read back as a row.
-        csv.writer(header, lineterminator="\n").writerow(
-            ["time", *(f"ch{n}" if n.isdigit() else n for n in names)]
-        )
-        file.write(header.getvalue().encode())
+        file.write(csv_header(channels))
 
     def write(self, time: NDArray[np.float64], rows: NDArray[np.float64]) -> None:
         # JSON's numbers are the shortest that give back the same bits, and many times quicker than repr.
@@ -79,8 +84,8 @@ class _LogTimes:
 class McapWriter:
     """One JSON message a row. Each topic has a schema, without which PlotJuggler skips it."""
 
-    def __init__(self, file: BinaryIO, channels: Channels) -> None:
-        self._writer = Writer(file)
+    def __init__(self, file: Draft, channels: Channels) -> None:
+        self._writer = Writer(file)  # type: ignore[arg-type]
         self._writer.start()
         self._names = ["time", *(name for name, _ in channels)]
         numbers = {name: {"type": "number", "description": unit} for name, unit in [("time", "s"), *channels]}
@@ -113,4 +118,4 @@ class McapWriter:
         self._writer.finish()  # type: ignore[no-untyped-call]
 
 
-WRITERS: dict[str, Callable[[BinaryIO, Channels], TableWriter]] = {".csv": CsvWriter, ".mcap": McapWriter}
+WRITERS: dict[str, Callable[[Draft, Channels], TableWriter]] = {".csv": CsvWriter, ".mcap": McapWriter}

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
+from rtid_host.run.failures import Failures
 from rtid_host.run.feed import Outcome
 from rtid_host.run.loop import Audience
 from rtid_host.run.progress import Progress
@@ -11,7 +13,7 @@ from rtid_host.run.stopping import Stop, stop_on_signals
 from rtid_host.view.browser import browser_view
 from rtid_host.view.history import History
 from rtid_host.view.live import live_view
-from rtid_host.view.report import require_report_path, write_report
+from rtid_host.view.report import write_report
 from rtid_host.view.tables import show
 
 
@@ -23,8 +25,6 @@ def present(
     report: Path | None = None,
     truth: Mapping[str, float] | None = None,
 ) -> Outcome:
-    if report:
-        require_report_path(report)
     history = History() if web or report else None
     with stop_on_signals() as stop, ExitStack() as views:
         requests = views.enter_context(browser_view(history, truth, stop)) if history and web else None
@@ -39,6 +39,8 @@ def present(
         if history:
             history.conclude(outcome.result)
         show(outcome.result, as_json, truth, extra=outcome.extra, remarks=outcome.remarks)
+        failures = Failures(outcome.failure)
         if report and history:
-            write_report(report, outcome.result, history.snapshot())
-    return outcome
+            with failures.noted():
+                write_report(report, outcome.result, history.snapshot())
+    return replace(outcome, failure=failures.error)
