@@ -122,7 +122,7 @@ def status_of(observer, parameters, until=None, **changes):
             "10% of the samples",
         ),
         ({}, {"stream": Stream(9990, 1000, 0, 10, 0)}, "good good good good", "10 missing"),
-        ({}, {"warnings": (Caution("reversed-sign", "Flip q."),)}, "bad bad good bad", "Flip q."),
+        ({}, {"warnings": (Caution("reversed-sign", "Flip q."),)}, "bad bad bad bad", "Flip q."),
         ({}, {"warnings": (Caution("missing-term", "Add one."),)}, "caution good good caution", "Add one."),
     ],
 )
@@ -137,7 +137,7 @@ def test_the_verdict_and_the_three_answers(parameters, change, levels, words):
     [
         ((0.02, 0.021), "Yes", "Yes"),
         ((0.04, 0.02), "Not yet", "Not yet"),
-        ((0.98, 0.98), "Yes", "Read the verdict first"),
+        ((0.98, 0.98), "Yes, but do not use it", "Read the verdict first"),
     ],
 )
 def test_the_free_run_error_answers_for_a_model_with_memory(errors, settled, stop):

@@ -70,5 +70,8 @@ def _joined(playback: Playback, channels: int) -> Generator[Block, None, None]:
         if index:
             yield only_event(channels, StreamEvent("gap", f"{part.origin.name} starts here.", count=0))
         yield from playback.blocks(part)
+        for step in part.steps:
+            if step.kind == "disconnected":  # it ended this part
+                yield only_event(channels, StreamEvent("disconnected", step.text))
     if cut:
         yield only_event(channels, StreamEvent("disconnected", cut))
