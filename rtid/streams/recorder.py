@@ -100,6 +100,7 @@ class Recorder:
     def __init__(self, path: Path, setup: recording.Setup, model: bytes | None, *, force: bool) -> None:
         self.path = path
         self.rows = 0
+        self.blocks = 0  # of the latest source
         self.failure: OSError | None = None
         self._lock = threading.Lock()
         self._closed = self._live = False
@@ -137,7 +138,7 @@ class Recorder:
             name, layout.channels, dict(layout.units), layout.rate, layout.rate_is_final, dict(layout.sparse)
         )
         self._add(recording.SOURCE, msgspec.json.encode(origin))
-        self._live = layout.live
+        self._live, self.blocks = layout.live, 0
         if not self._place.replaces:
             self.keep()
 
@@ -146,7 +147,8 @@ class Recorder:
             self._add(recording.EVENTS, msgspec.json.encode(block.events))
         if self._add(recording.SAMPLES, recording.pack(block.samples)):
             self.rows += len(block.samples)
-            if self._live and self.rows:
+            self.blocks += 1
+            if self._live:
                 self.keep()
 
     def step(self, step: recording.Step) -> None:
@@ -156,9 +158,9 @@ class Recorder:
         self._add(recording.RESULT, msgspec.json.encode(recording.Ending(fingerprint)))
 
     def keep(self) -> None:
-        """Puts the file in its place, if it is not there yet."""
+        """Puts the file in its place, unless it has no rows to show for an older one."""
         with self._writing():
-            if not self.failure:
+            if not self.failure and (self.rows or not self._place.replaces):
                 self._place.take()
 
     def close(self) -> None:
@@ -187,7 +189,7 @@ class Recorder:
             except OSError as error:
                 state = f"The recording holds the first {self.rows:,} rows."
                 if self._place.waiting:
-                    self.rows, state = 0, "It is left as it was."
+                    self.rows, state = 0, "It was not written."
                 self.failure = OSError(
                     f"Cannot write {self.path}: {error.strerror or error}. {state}\n"
                     "Try: free some space, or --record on another disk"

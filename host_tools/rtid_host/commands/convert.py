@@ -1,7 +1,8 @@
 """Copies any source to a file that other programs read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from rtid_host.run.file_kinds import OutputKind, head_of
 from rtid_host.run.outputs import Output, OutputRule, keep, left_as_it_was
 from rtid_host.run.stopping import Interrupted, Stop
 from rtid_host.run.table_kinds import conversion
-from rtid_host.run.table_writers import WRITERS, Channels, TableWriter, csv_header
+from rtid_host.run.table_writers import WRITERS, Channels, TableWriter, csv_header, csv_rows
 from rtid_host.run.whole_source import Advance, source_and_settings
 
 MOST_NAMED = 10  # of the signals that are left out
@@ -30,8 +31,9 @@ _FAULTS = {
 
 
 class _Copy:
-    def __init__(self, writer: TableWriter, rate: float | None) -> None:
-        self._writer, self._rate = writer, rate
+    def __init__(self, writer: TableWriter, rate: float | None, check: Callable[..., None] | None) -> None:
+        """`check` is shown the first rows."""
+        self._writer, self._rate, self._check = writer, rate, check
         self._ticks = 0
         self.rows = 0
         self.faults: Counter[str] = Counter()
@@ -41,6 +43,8 @@ class _Copy:
         if time is None:
             assert self._rate
             time = (self._ticks + np.arange(len(input))) / self._rate
+        if self._check and not self.rows:
+            self._check(time, input)
         self._writer.write(time, input)
         self._ticks += len(input)
         self.rows += len(input)
@@ -56,14 +60,18 @@ class _Copy:
         self._writer.note(kind, count, message)
 
 
-def _require_same_table(spec: str, out: Path, live: bool, channels: Channels, rule: OutputRule) -> None:
-    """What can be told only once the source has shown its channels."""
+def _require_same_table(
+    spec: str,
+    out: Path,
+    channels: Channels,
+    rule: OutputRule,
+    time: NDArray[np.float64],
+    rows: NDArray[np.float64],
+) -> None:
+    """What can be told only at the first rows."""
     path = Path(spec).expanduser()
-    if live:
-        kind = OutputKind("the capture of a live source")
-    else:
-        kind = conversion(csv_header(channels), head_of(path) if path.is_file() else b"")
-    rule.check([], Output("convert", out, kind))
+    source = head_of(path) if path.is_file() else b""
+    rule.check([], Output("convert", out, conversion(csv_header(channels), csv_rows(time, rows), source)))
 
 
 def convert(
@@ -98,11 +106,12 @@ def convert(
         channels = [
             (name + "_original" * (name.lower() in ("t", "time")), units.get(name, "")) for name in names
         ]
-        if suffix == ".csv":
-            _require_same_table(spec, out, layout.live, channels, rule)
+        if layout.live:
+            rule.check([], Output("convert", out, OutputKind("the capture of a live source")))
+        check = partial(_require_same_table, spec, out, channels, rule) if suffix == ".csv" else None
         with Draft(out) as draft:
             writer = WRITERS[suffix](draft, channels)
-            copy = _Copy(writer, selection.rate)
+            copy = _Copy(writer, selection.rate, check)
             try:
                 feed(
                     source, selection, run.stream, copy, stop, lambda: advance(copy.rows, layout.rows), "copy"

@@ -9,6 +9,7 @@ from rtid.models.model_file import ARITHMETIC
 from rtid.streams.recorder import Recorder
 from rtid.streams.recording import Setup
 from rtid_host.config import rig
+from rtid_host.run.cutoff import with_cutoff
 from rtid_host.run.feed import Outcome
 from rtid_host.run.learning import Learning
 from rtid_host.run.loop import Audience, Run
@@ -36,8 +37,9 @@ def identify(
     stream, rate = settings.stream, settings.channels.rate or (resumed.settings.rate if resumed else None)
     sources = [open_source(spec, stream, rate=rate) for spec in specs]
     if not record:
-        return Run(learner, settings, stop, audience, save=save).over(sources)
+        return Run(learner, settings, stop, with_cutoff(audience, stop), save=save).over(sources)
     with _recorder(record, flags, learner, force) as recorder:
+        audience = with_cutoff(audience, stop, recorder=recorder)
         outcome = Run(learner, settings, stop, audience, save=save, record=lambda: recorder).over(sources)
         recorder.keep()
     return replace(outcome, failure=outcome.failure or recorder.failure)

@@ -20,6 +20,7 @@ from rtid.streams.recording import Setup, Step
 from rtid.streams.source import Block, Layout
 from rtid_host.config import rig
 from rtid_host.config.settings import RunSettings, require_positive
+from rtid_host.run.cutoff import is_cutoff, with_cutoff
 from rtid_host.run.feed import Outcome
 from rtid_host.run.learning import Learning
 from rtid_host.run.loop import Audience, Run
@@ -63,9 +64,6 @@ def replay(
     def rate() -> float | None:
         return learning.running.settings.rate if learning.running else None
 
-    run = Run(learning, settings, stop, audience, save=save)
-    outcome = run.over([_Replayed(playback, part, every_row, speed, rate) for part in playback.parts])
-
     changed = [
         f"--{key}"
         for key in flags
@@ -73,6 +71,11 @@ def replay(
     ]
     changed += ["--model"] * (not same_model)
     changed += ["--every-row"] * (every_row and any(part.steps for part in playback.parts))
+
+    # Under other settings the cutoff's count would be of other rows.
+    cutoff = None if changed else next(filter(is_cutoff, playback.parts[-1].steps), None)
+    run = Run(learning, settings, stop, with_cutoff(audience, stop, recorded=cutoff), save=save)
+    outcome = run.over([_Replayed(playback, part, every_row, speed, rate) for part in playback.parts])
     changed += ["a freeze or a reset"] * run.acted + ["an early stop"] * stop.is_set()
     return _compared(outcome, playback, setup, changed)
 
@@ -173,7 +176,7 @@ class _Replayed:
         self._steps = deque(
             step
             for step in part.steps
-            if not every_row or step.kind in ("mark", "clock-rate", "disconnected")
+            if not (every_row or is_cutoff(step)) or step.kind in ("mark", "clock-rate", "disconnected")
         )
         self._items = self._in_order()
         self._due = 0.0

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from rtid.atomic import Draft
@@ -42,11 +42,11 @@ def simulate(
     if out.suffix.lower() == ".mat":
         raise InputError(f"--out writes CSV, whatever the name.\nTry: --out {out.with_suffix('.csv')}")
     pieces = _encoded(plant, Wire(plant, wire), duration or usual)
-    first = next(pieces)
-    rule.check([], Output("--out", out, simulation(first[1])))
+    first = list(islice(pieces, 2))
+    rule.check([], Output("--out", out, simulation(b"".join(data for _, data in first))))
     rows, stopped = 0, False
     with Draft(out) as draft:
-        for count, data in chain([first], pieces):
+        for count, data in chain(first, pieces):
             if stopped := bool(rows and count and stop.is_set()):
                 break
             draft.write(data)

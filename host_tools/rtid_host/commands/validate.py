@@ -12,6 +12,7 @@ from rtid.loading import load_model
 from rtid.validation import Validator
 from rtid_host.config.settings import RunSettings
 from rtid_host.config.stored_channels import select_again, to_store
+from rtid_host.run.cutoff import with_cutoff
 from rtid_host.run.failures import Failures
 from rtid_host.run.feed import Outcome, cut_short, feed, opened
 from rtid_host.run.intake import Intake
@@ -34,7 +35,7 @@ def validate(
     one_step: bool = False,
     predictions: Path | None = None,
 ) -> Outcome:
-    model = load_model(model_file)
+    model, audience = load_model(model_file), with_cutoff(audience, stop)
     rate = run.channels.rate or model.settings.rate
     source = open_source(spec, run.stream, rate=rate)
     with opened(source, stop) as layout, ExitStack() as files:

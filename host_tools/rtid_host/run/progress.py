@@ -17,6 +17,8 @@ from rtid_host.run.until import Until
 SMALLEST_PIECE = 32
 LARGEST_PIECE = 8192
 PIECES_PER_RUN = 128
+LONGEST_PIECE = 0.1  # seconds of learning, since a signal is heard only between pieces
+_OF_ROWS = ("gap", "restart", "rejected", "damaged", "reconnected")  # events
 
 
 Parts = tuple[Callable[[], Result], OnlineModel, OnlineModel | None]
@@ -39,6 +41,10 @@ class Progress:
     busy: float = 0.0  # seconds that the learner took over them
     behind: float = 0.0  # seconds that the oldest waiting row has waited
     skipped: int = 0
+    fed: int = 0  # rows of all sources that the learner has taken
+    last_row: int | None = None  # a watcher may set it, and `fed` then goes no further
+    cut: bool = False  # rows came after that
+    left_out: int = 0  # those of them that were live
     lost: str | None = None  # how a source went, unless it has come back
     ended: bool = False
     # Quickly notes the run as it is now. Its function gives `found`, `running` and `model` of a copy of that.
@@ -63,13 +69,15 @@ class Progress:
         if self.lost:
             message = f"The source was lost. {self.lost} Try: check its cable and its power"
             warnings.append(Caution("source-lost", message))
-        if self.skipped:
+        if rows := self.skipped + self.left_out:
             message = (
-                f"Learning fell behind the source, and left out {self.skipped:,} rows. Try: a smaller model, "
+                f"Learning fell behind the source, and left out {rows:,} rows. Try: a smaller model, "
                 "or --record and then rtid replay --every-row"
             )
             warnings.append(Caution("fell-behind", message))
-        return verdicts.warned(self.found(), *warnings)
+        result = self.found()
+        stream = replace(result.stream, missing=result.stream.missing + self.left_out)
+        return verdicts.warned(replace(result, stream=stream), *warnings)
 
 
 # Called on the learning thread after each piece, and at least every 0.1 s of a live run. It must not wait.
@@ -81,7 +89,7 @@ class Watched:
 
     def __init__(self, sink: Sink, progress: Progress, watch: Watcher, until: Until | None = None) -> None:
         self._sink, self.progress, self._watch, self._until = sink, progress, watch, until
-        self._fed = 0
+        self._affordable = LARGEST_PIECE  # rows
 
     def begin(self, source: str, layout: Layout, names: Mapping[str, tuple[str, ...]]) -> None:
         progress = self.progress
@@ -90,7 +98,11 @@ class Watched:
     def update_many(self, **signals: NDArray[np.float64]) -> None:
         progress, done, total = self.progress, 0, len(next(iter(signals.values())))
         while done < total:
-            rows = min(max(self._fed // PIECES_PER_RUN, SMALLEST_PIECE), LARGEST_PIECE, total - done)
+            rows = min(max(progress.fed // PIECES_PER_RUN, SMALLEST_PIECE), self._affordable, total - done)
+            if progress.last_row is not None and not (rows := min(rows, progress.last_row - progress.fed)):
+                progress.cut = True
+                progress.left_out += (total - done) * progress.layout.live
+                return
             if self._until:
                 rows = min(rows, self._until.rows_to_check)
             piece = {role: values[done : done + rows] for role, values in signals.items()}
@@ -98,14 +110,23 @@ class Watched:
             self._sink.update_many(**piece)
             progress.signals, progress.busy = piece, time.perf_counter() - began
             done += rows
-            self._fed += rows
+            self._pace(rows, progress.busy)
+            progress.fed += rows
             progress.rows += rows
             self._watch(progress)
             progress.signals, progress.busy = {}, 0.0
             if self._until:
                 self._until.count(rows, progress.running())
 
+    def _pace(self, rows: int, seconds: float) -> None:
+        if seconds > LONGEST_PIECE:
+            self._affordable = max(int(rows * LONGEST_PIECE / seconds), 1)
+        elif seconds < LONGEST_PIECE / 2 and rows == self._affordable:
+            self._affordable = min(2 * rows, LARGEST_PIECE)
+
     def note_stream(self, kind: str, count: int, message: str) -> None:
+        if self.progress.cut and kind in _OF_ROWS:
+            return
         if kind == "skipped":
             self.progress.skipped += count
             self.progress.rows += count

@@ -4,7 +4,6 @@ They differ in how their numbers are spelled: no logger prints just as rtid does
 """
 
 import re
-from contextlib import suppress
 from math import isclose
 
 import msgspec
@@ -68,26 +67,20 @@ def _as_converted(value: float) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _numbers(rows: list[list[str]]) -> list[list[float | None]]:
-    found = []
-    for row in rows:
-        with suppress(ValueError):
-            found.append([float(cell) if cell else None for cell in row])
-    return found
+def _is_converted(head: bytes, header: bytes) -> bool:
+    cells = [cell for row in first_rows(head)[1:] for cell in row if cell]
+    return head.startswith(header) and all(is_spelled(cell, _as_converted) for cell in cells)
 
 
-def conversion(header: bytes = b"time,", source: bytes = b"") -> OutputKind:
-    """A converted table that starts with this header. `source` is the start of the file to convert.
+def conversion(header: bytes = b"time,", rows: bytes = b"", source: bytes = b"") -> OutputKind:
+    """A converted table with this header. `rows` are the first to be written, and `source` is where from.
 
-    Beside a source with the same header it may be another run of one logger, unless it has the same rows.
+    If the source looks converted too, the two may be runs of one logger. Then the rows must be the same.
     """
 
     def matches(head: bytes) -> bool:
-        (names, *rows), (source_names, *source_rows) = first_rows(head), first_rows(source)
-        cells = [cell for row in rows for cell in row if cell]
-        if not (head.startswith(header) and all(is_spelled(cell, _as_converted) for cell in cells)):
-            return False
-        pairs = zip(_numbers(rows), _numbers(source_rows), strict=False)
-        return names != source_names or all(ours == theirs for ours, theirs in pairs)
+        start = header + rows
+        alike = start.startswith(head) or head.startswith(start)
+        return _is_converted(head, header) and (alike or not _is_converted(source, header))
 
     return OutputKind("known to be an earlier conversion of these channels", matches)

@@ -35,15 +35,19 @@ def csv_header(channels: Channels) -> bytes:
     return header.getvalue().encode()
 
 
+def csv_rows(time: NDArray[np.float64], rows: NDArray[np.float64]) -> bytes:
+    # JSON's numbers are the shortest that give back the same bits, and many times quicker than repr.
+    text = msgspec.json.encode(np.column_stack([time, rows]).tolist())
+    return text[2:-2].replace(b"],[", b"\n").replace(b"null", b"") + b"\n"
+
+
 class CsvWriter:
     def __init__(self, file: Draft, channels: Channels) -> None:
         self._file = file
         file.write(csv_header(channels))
 
     def write(self, time: NDArray[np.float64], rows: NDArray[np.float64]) -> None:
-        # JSON's numbers are the shortest that give back the same bits, and many times quicker than repr.
-        text = msgspec.json.encode(np.column_stack([time, rows]).tolist())
-        self._file.write(text[2:-2].replace(b"],[", b"\n").replace(b"null", b"") + b"\n")
+        self._file.write(csv_rows(time, rows))
 
     def note(self, kind: str, count: int, message: str) -> None:
         pass

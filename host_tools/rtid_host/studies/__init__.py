@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from rtid import InputError, checks
+from rtid.atomic import write_atomically
 from rtid_host.studies.findings import Session, Study
 
 NAMES = ("van-der-pol", "arm", "gimbal")
@@ -39,21 +41,39 @@ def study(
     >>> rtid_host.study("van-der-pol", quick=True).name
     'van-der-pol'
     """
+    require_study(name, seed)
+    keep = None if out is None else partial(write_figure, made_folder(Path(out)))
+    return run_study(name, Session(quick, seed, keep, progress or (lambda share, news: None)))
+
+
+def require_study(name: str, seed: int) -> None:
+    checks.one_of("study", name, NAMES)
+    checks.whole("seed", seed, 0, 2**31)
+
+
+def made_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.\nTry: another --out") from None
+    return folder
+
+
+def figure_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.png"
+
+
+def write_figure(folder: Path, name: str, picture: bytes) -> Path:
+    write_atomically(path := figure_path(folder, name), picture)
+    return path
+
+
+def run_study(name: str, session: Session) -> Study:
     from rtid_host.train.threads import one_blas_thread  # it loads SciPy, which `NAMES` does not need
 
-    module = import_module(f"{__name__}.{checks.one_of('study', name, NAMES).replace('-', '_')}")
-    checks.whole("seed", seed, 0, 2**31)
-    folder = None if out is None else Path(out)
-    if folder:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot make the folder {folder}: {error.strerror}.\nTry: another --out"
-            ) from None
-    session = Session(quick, seed, folder, progress or (lambda share, news: None))
+    module = import_module(f"{__name__}.{name.replace('-', '_')}")
     with one_blas_thread():
         tables, notes = module.run(session)
-    if quick:
+    if session.quick:
         notes = ["This was a quick run, with less data and few epochs. Its figures are not results."]
     return Study(name, tuple(tables), tuple(notes), tuple(session.figures))

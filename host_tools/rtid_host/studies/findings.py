@@ -1,10 +1,14 @@
 """What a study is given, and what it reports."""
 
+import io
+import struct
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from rtid_host.run.file_kinds import OutputKind
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -12,6 +16,13 @@ if TYPE_CHECKING:
 Cell = float | str | None  # an error in percent, or a paper's own words
 
 UNHURRIED = 1e6  # a budget that never runs out, so that a slow machine finds the same figures
+DPI = 110
+_RESOLUTION = b"pHYs" + 2 * struct.pack(">I", round(DPI / 0.0254))  # PNG's record of it, in dots per metre
+
+FIGURE = OutputKind(
+    "a figure from rtid study",
+    lambda head: head.startswith(b"\x89PNG") and b"Software\0Matplotlib" in head and _RESOLUTION in head,
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Study:
 class Session:
     quick: bool
     seed: int
-    folder: Path | None
+    keep: Callable[[str, bytes], Path | None] | None  # writes a named picture, and tells where
     tell: Callable[[float, str], None]
     figures: list[str] = field(default_factory=list)
 
@@ -50,9 +61,10 @@ class Session:
 
         figure = Figure((width, height), layout="constrained")
         yield figure
-        if self.folder:
-            figure.savefig(path := self.folder / f"{name}.png", dpi=110)
-            self.figures.append(str(path))
+        if self.keep:
+            figure.savefig(picture := io.BytesIO(), format="png", dpi=DPI)
+            if path := self.keep(name, picture.getvalue()):
+                self.figures.append(str(path))
 
 
 def percent(share: float | None) -> float | None:
