@@ -58,6 +58,17 @@ class Surface:
     visited: Doubles  # (samples, 2): a fair sample of what it learned from
 
 
+@dataclass(frozen=True)
+class Description:
+    """A model in words, for a reader who has never met it."""
+
+    summary: str = ""
+    equations: Sequence[str] = ()  # in the channels' names
+    legend: str = ""  # for the symbols that are neither channels nor parameters
+    meanings: Mapping[str, str] = field(default_factory=dict)  # of the parameters
+    facts: Mapping[str, str] = field(default_factory=dict)  # such as its learner and its size, by heading
+
+
 class Scratch(NamedTuple):
     """The C names by which an export lends a model its stack."""
 
@@ -177,6 +188,9 @@ class Family(ABC):
 
     def of_scores(self, result: Result, free_run: bool) -> Verdict:
         return verdicts.of_scores(result, "on this data", self.remedy)
+
+    def describe(self, engine: Engine, names: Names) -> Description:
+        return Description()
 
     def surfaces(self, engine: Engine, names: Names, predict: Predict) -> list[Surface]:
         """What views can draw of the learned function."""

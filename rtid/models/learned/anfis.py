@@ -39,6 +39,9 @@ class AnfisLearner(Learner):
     def options(cls, name: str) -> tuple[str, ...]:
         return ("rules",)
 
+    def form(self) -> str:
+        return f"a blend of {self.settings.rules} linear models, each weighted by a Gaussian rule (ANFIS)"
+
     def config(self) -> AnfisConfig:
         most = max(limits.SERIES_TERMS // (self.features + 1), 1)
         rules = checks.whole(f"The number of rules on {self.features} inputs", self.settings.rules, 1, most)

@@ -13,10 +13,10 @@ from rtid._core.constants import DYNAMIC_KEPT, DYNAMIC_LAGS, LINEAR_PRIOR
 from rtid.errors import InputError
 from rtid.kernels import Engine, networks, offline, state
 from rtid.kernels.config import IdentifierConfig, Packed
-from rtid.models.family import Findings, Lighter, Names
+from rtid.models.family import Description, Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.lagged import Narx
-from rtid.models.learned.networks import NetworkLearner, primed, priming_rows
+from rtid.models.learned.networks import NetworkLearner, layers, primed, priming_rows
 from rtid.models.model_file import ModelFile
 from rtid.models.offline import Examples, Floats, Goal, Solution, Trainable, Views, Weights
 from rtid.models.options import Settings
@@ -93,6 +93,16 @@ class Dynamic(Trainable):
         error = common.free_run_error(engine)
         doubts = common.forgotten_motion(engine) if error is not None and error <= verdicts.POOR else ()
         return Findings(warnings=doubts, free_run_error=error)
+
+    def describe(self, engine: Engine, names: Names) -> Description:
+        return Description(
+            f"A network of dynamic neurons, with {layers(self.settings.hidden)}. It simulates "
+            f"{', '.join(names['output'])} from {', '.join(names['input'])} alone.",
+            ["dx/dt = a·(w·v + b − x)", "output = tanh(x), or x in the last layer"],
+            "Each neuron has a state x, and takes in the layer before it, v. It learns its weights w, "
+            "its bias b and its rate a. The model holds only at this sample rate.",
+            facts={"Weights": f"{self.weight_count:,}"},
+        )
 
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:
         return common.carry_reservoir(engine, content) if restarted and common.has_learned(engine) else ""

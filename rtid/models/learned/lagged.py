@@ -14,7 +14,7 @@ from rtid._core.constants import LONGEST_SPIKE
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import IdentifierConfig, KernelConfig, Packed
-from rtid.models.family import Findings, Names
+from rtid.models.family import Description, Findings, Names
 from rtid.models.learned import common
 from rtid.models.learned.regression import Regression, RegressionConfig
 from rtid.models.offline import Examples, Goal, Solution
@@ -79,6 +79,10 @@ class Map(Regression):
     def feature_names(self, names: Names) -> Sequence[str]:
         return names["input"]
 
+    def describe(self, engine: Engine, names: Names) -> Description:
+        equation = f"{', '.join(names['output'])} = f({', '.join(names['input'])})"
+        return self._described("A static map from each row's inputs to its outputs.", [equation])
+
 
 class Narx(Map):
     options = ("lags",)
@@ -134,6 +138,20 @@ class Narx(Map):
     def install(self, engine: Engine, passed: Engine, examples: Examples, solution: Solution) -> None:
         super().install(engine, passed, examples, solution)
         state.write(engine, Guard())
+
+    def describe(self, engine: Engine, names: Names) -> Description:
+        def span(name: str, first: int) -> str:
+            ends = dict.fromkeys(f"{name}[k−{lag}]" if lag else f"{name}[k]" for lag in (first, self._lags))
+            return (", …, " if self._lags > first + 1 else ", ").join(ends)
+
+        past = [span(name, 1) for name in names["output"]] + [
+            span(name, 0) for name in names.get("input", ())
+        ]
+        return self._described(
+            "A NARX model: each output from the past. In a free run, the past outputs are its own.",
+            [f"{', '.join(f'{name}[k]' for name in names['output'])} = f({', '.join(past)})"],
+            "k counts samples, so the model holds only at this rate.",
+        )
 
     def of_scores(self, result: Result, free_run: bool) -> Verdict:
         return verdicts.of_run(result, free_run, self.remedy)

@@ -40,6 +40,10 @@ class Learner(ABC):
     @abstractmethod
     def config(self) -> KernelConfig: ...
 
+    def form(self) -> str:
+        """What kind of function it learns, and how large."""
+        return str(self.settings.learner)
+
     def equations(
         self, engine: Engine, inputs: Sequence[str], outputs: Sequence[str]
     ) -> tuple[Equation, ...]:

@@ -66,6 +66,9 @@ class NetworkLearner(Learner):
         sizes = (self.features, *(self.settings.hidden or ()), self.targets)
         return self.settings.learner == "ekf" and networks.weight_count(sizes) <= AFFORDABLE_WEIGHTS
 
+    def form(self) -> str:
+        return f"a network with {layers(self.settings.hidden)}, and a linear bypass"
+
     def config(self, is_trained: bool = False) -> networks.NetworkConfig:
         settings = self.settings
         optimizer = networks.optimizer_config(str(settings.learner), settings.learning_rate)
@@ -97,6 +100,13 @@ class _NetworkFunction(WeightFunction):
 
     def jacobian(self, features: Floats) -> Floats:
         return self._kernel._jacobian(features)
+
+
+def layers(hidden: tuple[int, ...] | None) -> str:
+    if not hidden:
+        return "no hidden layer"
+    kind = "hidden layers" if hidden[1:] else "a hidden layer"
+    return f"{kind} of {' and '.join(map(str, hidden))} tanh units"
 
 
 def priming_rows(solution: Solution) -> int:

@@ -15,7 +15,7 @@ from rtid.errors import InputError
 from rtid.kernels import Engine, offline, state
 from rtid.kernels.config import Bits, KernelConfig
 from rtid.kernels.networks import halved
-from rtid.models.family import ExportPlan, Findings, Lighter, Names
+from rtid.models.family import Description, ExportPlan, Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.anfis import AnfisLearner
 from rtid.models.learned.learner import Learner
@@ -106,6 +106,11 @@ class Regression(Trainable):
             "Try: a few hundred samples more, or rtid train"
         )
         return Findings(equations=equations, warnings=(Caution("relearning", message),))
+
+    def _described(self, summary: str, equations: Sequence[str], legend: str = "") -> Description:
+        """The equations call the learned function f."""
+        legend = f"f is {self._learner.form()}. {legend}".strip()
+        return Description(summary, equations, legend, facts={"Weights": f"{self.weight_count:,}"})
 
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:
         return common.carry_reservoir(engine, content) if restarted and common.has_learned(engine) else ""

@@ -11,7 +11,7 @@ from rtid._core.constants import DAHL_STATES, LONGEST_SPIKE, Measured
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, KernelConfig
-from rtid.models.family import Doubles, Findings, Names, Predict, Surface
+from rtid.models.family import Description, Doubles, Findings, Names, Predict, Surface
 from rtid.models.learned.common import Reservoir, TrainingRange
 from rtid.models.learned.regression import Regression, RegressionConfig
 from rtid.models.offline import Floats, Views
@@ -116,6 +116,29 @@ class Restoring(Regression):
         else:
             return found
         return dataclasses.replace(found, warnings=(*found.warnings, assumed))
+
+    def describe(self, engine: Engine, names: Names) -> Description:
+        def listed(each: Sequence[str]) -> str:
+            return each[0] if len(each) == 1 else f"[{', '.join(each)}]"
+
+        accelerations = names.get("acceleration", self._numbered("acceleration"))
+        load = f"{listed(names['input'])} − " if "input" in names else "−"
+        forces = listed(self.outputs(names))
+        rows = np.reshape(self._mass, (self.targets, -1))
+        mass = listed([listed([f"{each:g}" for each in row]) for row in rows])
+        legend = [f"The mass M is {mass}{', since none was given' * (self.settings.mass is None)}."]
+        if derived := [role for role in MOTION if role not in names]:
+            legend.append(f"It works out the {' and the '.join(derived)} from the motion that was measured.")
+        if self.settings.hysteresis:
+            legend.append("Each z is a state of the Dahl model, which remembers the last reversals.")
+        return self._described(
+            "The restoring force, which is what the input leaves after inertia, as a function of the motion.",
+            [
+                f"{forces} = {load}M·{listed(accelerations)}",
+                f"{forces} = f({', '.join(self.feature_names(names))})",
+            ],
+            " ".join(legend),
+        )
 
     def validation_warnings(self) -> tuple[Caution, ...]:
         if self.settings.shape.keys() - {"input"} != {"acceleration"}:

@@ -72,6 +72,10 @@ class SeriesLearner(Learner):
     def is_affordable(self) -> bool:
         return len(self._powers) <= AFFORDABLE_TERMS
 
+    def form(self) -> str:
+        crossed = ", without cross terms" * self.settings.separable
+        return f"a polynomial of degree {self._degree}, as {len(self._powers):,} Chebyshev terms{crossed}"
+
     def config(self) -> SeriesConfig:
         powers, degree = self._powers, self._degree
         checks.whole("The number of terms", len(powers), 1, limits.SERIES_TERMS)

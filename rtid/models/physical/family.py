@@ -18,6 +18,7 @@ from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, KernelConfig
 from rtid.kernels.feedforward import Feedforward, ProgramConfig
 from rtid.models.family import (
+    Description,
     Doubles,
     ExportPlan,
     Family,
@@ -30,7 +31,7 @@ from rtid.models.family import (
 )
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
-from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table
+from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table, wording
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
@@ -191,6 +192,9 @@ class Physical(Family):
     def in_units(self, found: Findings, units: Units) -> Findings:
         restated = {t.name: following(t, found.parameters[t.name], units) for t in self._terms}
         return dataclasses.replace(found, parameters=restated)
+
+    def describe(self, engine: Engine, names: Names) -> Description:
+        return wording.describe(self.settings.model, self._terms, names)
 
     def friction_curves(self, engine: Engine, names: Names) -> list[FrictionCurve]:
         motions, curves = names.get("position") or names["velocity"], []

@@ -1,6 +1,6 @@
 """The forms of network in a bank, and the bank as its kernel holds it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -123,6 +123,21 @@ def entries(of: Sequence[Form], held: Entries) -> dict[int, BankEntry]:
         for at, form in enumerate([*of, of[held.kept_form[0]]])
         if held.pace[at] > 0
     }
+
+
+def blend(of: Sequence[Form], held: Entries, outputs: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """A heading and a line for each model that has a share in an output."""
+    shares = held.shares.reshape(len(held.pace), -1)
+    used = {at: each for at, each in entries(of, held).items() if shares[at].any()}
+    for number, (at, each) in enumerate(used.items(), 1):
+        form = each.form
+        parts = ", ".join(f"{share:.0%} of {name}" for share, name in zip(shares[at], outputs, strict=True))
+        units = f"{form.hidden} tanh units" if form.hidden else "linear"
+        yield (
+            f"Model {number}",
+            f"{parts}: order {form.states}, {units}{', integrating' * form.integrating}, "
+            f"{form.weights:,} weights; d = {each.delay} and 1/τ = {1 / each.pace:.3g} samples",
+        )
 
 
 def read(engine: Engine) -> Entries:

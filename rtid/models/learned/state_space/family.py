@@ -12,7 +12,7 @@ from rtid._core.constants import DYNAMIC_LAGS, SCHOOL_TAPE, STATE_SPACE_SETTLING
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import IdentifierConfig, Packed
-from rtid.models.family import ExportPlan, Findings, Lighter, Names
+from rtid.models.family import Description, ExportPlan, Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.lagged import Narx
 from rtid.models.learned.state_space import bank, modes, rehearsal, tape
@@ -67,6 +67,22 @@ class StateSpace(Trainable):
         # The weights have moved on since their last snapshot, and might have turned unstable.
         error = max(float(errors.max()), min(self._present(engine, rows).error, TRIAL_MOST_ERROR))
         return dataclasses.replace(found, warnings=tuple(self._drift(engine, error)), free_run_error=error)
+
+    def describe(self, engine: Engine, names: Names) -> Description:
+        inputs, outputs = names["input"], names["output"]
+        return Description(
+            f"A simulator with hidden states. It gives {', '.join(outputs)} from {', '.join(inputs)} alone, "
+            "as a blend of the models of a bank that run free best.",
+            [
+                f"z = [x[k]; {'; '.join(f'{name}[k−d]' for name in inputs)}; 1]",
+                "g = [z; tanh(V·z)]",
+                f"{', '.join(f'{name}[k]' for name in outputs)} = C·g",
+                "x[k+1] = x[k] + τ·A·g",
+            ],
+            "Each model has the states x, a dead time d and a time scale 1/τ, and learns the matrices "
+            "A, C and V on standardised signals. k counts samples, so it holds only at this rate.",
+            facts=dict(bank.blend(self._forms, bank.read(engine), outputs)),
+        )
 
     def _present(self, engine: Engine, rows: tape.TapeRows) -> tape.Present:
         return tape.present(engine, self._engine(self.config().without_learning()), rows)
