@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from threading import Event
 from typing import NamedTuple
 
 from rtid.models.offline import Doubles
@@ -20,10 +21,15 @@ class Allowance:
     deadline: float  # on the monotonic clock
     stopped: Callable[[], bool] = bool
     tell: Callable[[int, float], None] | None = None
+    # Until it or a share of it has been found empty, the work has not depended on the clock.
+    ran_out: Event = field(default_factory=Event)
 
     @property
     def left(self) -> float:
-        return 0.0 if self.stopped() else max(self.deadline - time.monotonic(), 0.0)
+        seconds = 0.0 if self.stopped() else max(self.deadline - time.monotonic(), 0.0)
+        if not seconds:
+            self.ran_out.set()
+        return seconds
 
     def share(self, part: float) -> "Allowance":
         return replace(self, deadline=time.monotonic() + part * self.left)

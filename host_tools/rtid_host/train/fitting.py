@@ -41,6 +41,7 @@ class Fit:
     cut_short: bool = False
     fragile: bool = False  # a search has found that slightly other inputs make it diverge
     start: State = field(default_factory=dict)  # what an online pass has left, if it began with one
+    repeatable: bool = True  # its candidate's flags give these weights again
 
 
 def objective_of(candidate: Candidate, examples: Examples) -> OneStep | LaggedRun | NeuronRun:
@@ -63,7 +64,7 @@ def fit(candidate: Candidate, examples: Examples, effort: Effort, allowance: All
     best = min(fits, key=lambda each: each.error)
     if refined:
         best = advance(replace(best, stage=REFINING), examples, effort, allowance)
-    return replace(best, cut_short=cut_short or best.stage != DONE)
+    return replace(best, cut_short=cut_short or best.stage != DONE, repeatable=not allowance.ran_out.is_set())
 
 
 def begin(

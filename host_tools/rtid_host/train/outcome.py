@@ -35,6 +35,9 @@ class Training:
         Its `errors` and its `verdict` are those on the held-out blocks.
     ranking
         The candidates, from the one that was kept on.
+    repeatable
+        The clock cut nothing short, so the same call gives the same model on this machine. After a search,
+        the first candidate's flags do, with one restart.
 
     Examples
     --------
@@ -47,6 +50,7 @@ class Training:
     identifier: rtid.Identifier
     result: rtid.Result
     ranking: tuple[Ranked, ...] = ()
+    repeatable: bool = True
 
     def plot(self) -> "Figure":
         """Draws the held-out errors beside their baselines, in a matplotlib figure."""

@@ -102,7 +102,9 @@ def train_on(corpus: Corpus, plan: Plan, stopped: Callable[[], bool], progress: 
     result = verdicts.judged(
         result, verdicts.of_scores(result, how, "more data" if plan.search else "--search")
     )
-    return Training(identifier_of(model), result, tuple(map(_ranked, fits)))
+    # Alone, a search's winner would have room for other rows.
+    repeatable = best.repeatable and not stopped() and not (plan.search and corpus.calls.rows < given)
+    return Training(identifier_of(model), result, tuple(map(_ranked, fits)), repeatable)
 
 
 def _one_pass(corpus: Corpus, allowance: Allowance) -> Training:
@@ -112,7 +114,7 @@ def _one_pass(corpus: Corpus, allowance: Allowance) -> Training:
     notes = _left_out(fed, corpus.calls.rows)
     if notes and allowance.stopped():
         notes = [STOPPED]
-    return Training(identifier_of(model), verdicts.warned(model.result(), *notes))
+    return Training(identifier_of(model), verdicts.warned(model.result(), *notes), repeatable=not notes)
 
 
 def _left_out(used: int, given: int) -> list[Caution]:

@@ -35,6 +35,8 @@ LAST_SHARE = (
     0.3  # of the time; from there on, a lagged model is refined on free runs whether or not it is ready
 )
 LEADERS, LONGEST_TURN = 6, 10.0
+REPEAT_SHARE = 0.3  # of the time left, to train a leader whose turns were cut again in one go
+SAME_ERROR = 1.02  # times an error; held-out rows cannot tell closer fits apart
 CONNECTING = 10  # seconds
 
 
@@ -86,6 +88,7 @@ def search(
     """The best fit of each candidate that had a turn, best first."""
     best: dict[int, Fit] = {}
     latest: dict[int, Fit] = {}
+    repeated: set[int] = set()
     with _workers(dask) as workers, suppress(Interrupted):
         budget = allowance.left
         stopped = bool if dask else allowance.stopped  # a cluster finishes its turn
@@ -112,9 +115,20 @@ def search(
                 if trials.left or index == first
             )
 
+        def make_the_leader_repeatable() -> None:
+            while allowance.left and not dask:
+                index = min(best, key=lambda index: (_rank(best[index]), index))
+                if best[index].repeatable or best[index].stage != DONE or index in repeated:
+                    return
+                repeated.add(index)
+                best[index] = _in_one_go(
+                    best[index], examples(field[index]), effort, allowance.share(REPEAT_SHARE)
+                )
+
         try_the_untried()
         leaders = LEADERS
         while allowance.left:
+            make_the_leader_repeatable()
             order = sorted(best, key=lambda index: _rank(best[index]))
             chosen = [index for index in order[: 2 * LEADERS] if latest[index].stage != DONE]
             if not (chosen := chosen[: max(leaders, workers)]):
@@ -132,7 +146,10 @@ def search(
             leaders = max(leaders - 1, 2)
     if not best:
         raise Interrupted
-    return _ranked(best)
+    # A cluster's workers may round otherwise.
+    return [
+        replace(fit, repeatable=fit.repeatable and fit.stage == DONE and not dask) for fit in _ranked(best)
+    ]
 
 
 def _rank(fit: Fit) -> tuple[bool, float]:
@@ -159,9 +176,20 @@ def _turn(
     allowance = Allowance(monotonic() + seconds, stopped)
     if isinstance(state, Candidate):
         fit = fitting.begin(state, examples, effort, allowance)
+        repeatable = fit.candidate == state  # clustering may settle on another number of rules
     else:
-        fit = fitting.advance(state, examples, effort, allowance)
-    return index, replace(fit, fragile=is_fragile(fit.candidate, examples, fit.weights))
+        fit, repeatable = fitting.advance(state, examples, effort, allowance), state.repeatable
+    fragile = is_fragile(fit.candidate, examples, fit.weights)
+    return index, replace(fit, fragile=fragile, repeatable=repeatable and not allowance.ran_out.is_set())
+
+
+def _in_one_go(cut: Fit, examples: Examples, effort: Effort, allowance: Allowance) -> Fit:
+    """Trains a candidate as its flags would. Returns `cut` if that takes too long, or costs accuracy."""
+    alone = Allowance(allowance.deadline, allowance.stopped)
+    again = fitting.fit(cut.candidate, examples, replace(effort, restarts=1), alone)
+    again = replace(again, fragile=is_fragile(again.candidate, examples, again.weights))
+    as_good = _rank(again) <= (cut.fragile, SAME_ERROR * cut.error)
+    return again if as_good and again.repeatable and again.candidate == cut.candidate else cut
 
 
 @contextmanager
