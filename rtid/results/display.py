@@ -59,13 +59,26 @@ def _half_width(parameter: Parameter) -> float | None:
     return None if parameter.low is None or parameter.high is None else (parameter.high - parameter.low) / 2
 
 
+def _share(parameter: Parameter) -> float | None:
+    half = _half_width(parameter)
+    return (
+        half / abs(parameter.value)
+        if half and parameter.value and parameter.verdict == "identified"
+        else None
+    )
+
+
+def interval(parameter: Parameter) -> str:
+    """Its half-width, and the share of the value that this is."""
+    half, share = _half_width(parameter), _share(parameter)
+    return (f"± {half:.2g}" if half else UNKNOWN) + (f" ({100 * share:.2g}%)" if share else "")
+
+
 def parameter_table(result: ResultFields) -> str:
     rows = []
     for name, each in result.parameters.items():
-        half = _half_width(each)
-        share = half / abs(each.value) if half and each.value and each.verdict == "identified" else None
-        interval = f"± {half:.2g}" if half else UNKNOWN
-        cells = number(each.value), interval, percent(share), number(each.plain), each.unit or ""
+        width = f"± {half:.2g}" if (half := _half_width(each)) else UNKNOWN
+        cells = number(each.value), width, percent(_share(each)), number(each.plain), each.unit or ""
         rows.append((name, *cells, each.verdict))
     return table(("parameter", "estimate", "95% interval", "relative", "plain fit", "unit", "status"), rows)
 

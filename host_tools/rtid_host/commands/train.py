@@ -32,27 +32,36 @@ def train(
     failures = Failures()
     with stop_on_signals() as stop:
         with progress_bar() as progress:
-            corpus = _read(specs, run, stop)
+            corpus, sources = _read(specs, run, stop)
             training = train_on(corpus, plan, stop.is_set, progress)
+        stopped = stop.is_set()
         if save:
             with failures.noted():
                 training.identifier.save(save)
         show(training, as_json)
         if report:
             with failures.noted():
-                seen = look_back(model_of(training.identifier), training.result, corpus.calls, specs[-1])
-                write_report(report, training.result, seen, training.ranking)
+                seen = look_back(model_of(training.identifier), training.result, corpus.calls, sources)
+                write_report(
+                    report,
+                    training.result,
+                    seen,
+                    training.ranking,
+                    stopped=stopped,
+                    repeatable=training.repeatable,
+                )
     return training.result.verdict, failures.error
 
 
-def _read(specs: Sequence[str], run: RunSettings, stop: Stop) -> Corpus:
+def _read(specs: Sequence[str], run: RunSettings, stop: Stop) -> tuple[Corpus, list[tuple[str, int]]]:
+    """Also returns each source's name and rows."""
     if not run.model:
         raise InputError(f"Which model?\nTry: --model {models.CHOICES}")
     asked = models.named(run.model).with_options(run.options)
     family = models.trainable(asked)
     # It only finds the channels, as it would for `identify`.
     learning = Learning(replace(run, options={}), model=family.cheapest(asked) if family else asked)
-    calls = RecordedCalls()
+    calls, sources = RecordedCalls(), list[tuple[str, int]]()
     for source in [open_source(spec, run.stream, rate=run.channels.rate) for spec in specs]:
         if is_live(source):
             raise InputError(
@@ -63,10 +72,11 @@ def _read(specs: Sequence[str], run: RunSettings, stop: Stop) -> Corpus:
             selection = learning.begin(source, layout)
             calls.new_run()
             feed(source, selection, run.stream, calls, stop, lambda: None)
+        sources.append((source.name, calls.rows - sum(rows for _, rows in sources)))
     if stop.is_set() or learning.running is None:
         raise Interrupted
     for note in learning.running.log.entries:
         calls.note_stream(note.kind, 0, note.message)
     found = learning.running.asked
     asked = msgspec.structs.replace(asked, shape=found.shape, rate=found.rate, angles=found.angles)
-    return Corpus(asked, calls, learning.running.channels)
+    return Corpus(asked, calls, learning.running.channels), sources

@@ -5,19 +5,22 @@ The latest rows are kept as they are. The whole run is kept at a resolution that
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import NamedTuple
+from functools import cache, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rtid.event_log import EventLog
+from rtid.event_log import ACTIONS, ALARMS, EventLog
 from rtid.online import OnlineModel
 from rtid.results import Event, Result
 from rtid_host.run.progress import SMALLEST_PIECE, Progress
 from rtid_host.view.answers import Observer, Status, error_of
+from rtid_host.view.axis_units import AS_LOGGED, axis_units
+from rtid_host.view.origins import ClockReading, Origins, SourceUse
 
 Array = NDArray[np.float64]
 
@@ -27,10 +30,32 @@ EVENTS = 300
 RECENT_ROWS = 1 << 17
 RECENT_VALUES = 1 << 20
 RECENT_SECONDS = 10.0
+SPIKE_ROWS = 3  # the most that a spike lasts
 STATUS_PERIOD = 0.2
 COPY_PERIOD = 1.0
 COPY_SHARE = 0.02  # of the learning thread's time, at most
 _MEASURES = ("time", "error", "update_time", "lost")
+
+
+class KeptRows(NamedTuple):
+    times: Array
+    signals: Mapping[str, Array]  # as the arguments of `update_many`
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """What only a report needs. Its times are a snapshot's."""
+
+    names: Mapping[str, tuple[str, ...]]  # of the channels, by role
+    units: Mapping[str, str]  # for an axis, by channel or output
+    selected: Mapping[str, Any]  # how the channels were read, as a model file keeps that
+    sources: tuple[SourceUse, ...]
+    readings: tuple[ClockReading, ...]
+    reset_at: float  # a result's times count from here
+    before_reset: tuple[Event, ...]
+    totals: Mapping[str, int]  # of each kind of event, listed or not
+    sustained: Array  # (2, channels): the least and the greatest that outlasted a spike
+    around_alarm: KeptRows | None  # the first change, or else the first mismatch
 
 
 @dataclass(frozen=True)
@@ -53,6 +78,7 @@ class Snapshot:
     model: OnlineModel | None  # a copy, at most a few seconds old
     learning: bool  # as opposed to validating or only recording
     one_step: bool
+    record: RunRecord | None = None  # once the run has ended
 
 
 class _Point(NamedTuple):
@@ -61,6 +87,12 @@ class _Point(NamedTuple):
     tick: float
     update_time: float
     lasting: bool  # or else the next one replaces it
+
+
+class _Alarm(NamedTuple):
+    kind: str
+    tick: float
+    rows: Array | None = None
 
 
 class Envelope:
@@ -91,7 +123,8 @@ class Envelope:
 
 class _Ring:
     def __init__(self, columns: int) -> None:
-        self._rows = np.full((min(RECENT_ROWS, RECENT_VALUES // columns), columns), np.nan)
+        self.capacity = min(RECENT_ROWS, RECENT_VALUES // columns)
+        self._rows = np.full((self.capacity, columns), np.nan)
         self._count = 0
 
     def add(self, rows: Array) -> None:
@@ -123,6 +156,8 @@ class History:
         self._log = EventLog()
         self._tick = self._origin = 0.0
         self._rate: float | None = None
+        self._origins, self._earlier_totals = Origins(), Counter[str]()
+        self._alarm: _Alarm | None = None
 
     def watch(self, progress: Progress) -> None:
         if progress.ended or not progress.layout.live:
@@ -130,9 +165,11 @@ class History:
         with self._lock:
             if not self._widths:
                 self._begin(progress)
-            before = self._follow_clock(progress.running())
+            before = self._follow_clock(running := progress.running())
+            self._origins.see(progress, running, self._origin)
             if progress.signals:
                 self._add_rows(progress, before)
+            self._follow_alarm(progress.ended)
             now = time.monotonic()
             plot = self._unplotted >= self._spacing or (progress.ended and self._unplotted > 0)
             if plot or progress.ended or now >= self._status_due:
@@ -178,16 +215,34 @@ class History:
         self._channels = tuple(n for role, names in progress.names.items() if role != "time" for n in names)
         self._envelope, self._ring = Envelope(1 + len(self._channels)), _Ring(2 + len(self._channels))
         self._learning, self._one_step = progress.model() is progress.running(), progress.one_step
+        self._sustained = np.full((2, len(self._channels)), np.nan)
 
     def _follow_clock(self, model: OnlineModel) -> float:
         """Returns the tick at the last look."""
         before, log = self._tick, model.log
         if log is not self._log:  # the first look, or a reset
             self._before_reset = self._events()
+            self._earlier_totals.update({k: n for k, n in self._log.totals.items() if k not in ACTIONS})
             self._log, self._origin = log, before
+            self._origins.reset()
         counts = model.engine.counts()
-        self._tick = self._origin + max(counts.ticks, counts.samples)  # rows wait for the rate
+        ticks = counts.ticks if model.engine.rate else counts.samples  # rows wait for the rate
+        self._tick = max(self._origin + ticks, before)
         return before
+
+    def _follow_alarm(self, ended: bool) -> None:
+        """Keeps the rows to either side of it, once the later ones have come."""
+        kind = next((kind for kind in ALARMS if self._log.totals.get(kind)), None)
+        if kind and (self._alarm is None or ALARMS.index(kind) < ALARMS.index(self._alarm.kind)):
+            ticks = (each.ticks for each in self._log.entries if each.kind == kind)
+            self._alarm = _Alarm(kind, self._origin + next(ticks, 0))
+        if (alarm := self._alarm) and alarm.rows is None:
+            since, side = round(self._tick - alarm.tick), min(self._recent_rows(), self._ring.capacity // 3)
+            if since >= side or ended:
+                self._alarm = alarm._replace(rows=self._ring.latest(since + side))
+
+    def _recent_rows(self) -> int:
+        return max(round(RECENT_SECONDS * (self._rate or 0)), BINS)
 
     def _events(self) -> list[tuple[float, str, str]]:
         entries = [each for each in tuple(self._log.entries) if each.ticks >= 0]  # the others predate a reset
@@ -203,8 +258,17 @@ class History:
         rows[~np.isfinite(rows)] = np.nan
         self._envelope.add(rows[:, :-1])
         self._ring.add(rows)
+        self._sustain(self._ring.latest(count + SPIKE_ROWS)[:, 1:-1])
         self._unplotted += count
         self._busy += progress.busy
+
+    def _sustain(self, rows: Array) -> None:
+        if len(rows) > SPIKE_ROWS:
+            shifted = [rows[shift : len(rows) - SPIKE_ROWS + shift] for shift in range(SPIKE_ROWS + 1)]
+            for kept, pick, held in zip(
+                self._sustained, (np.fmin, np.fmax), (np.maximum, np.minimum), strict=True
+            ):
+                pick(kept, pick.reduce(reduce(held, shifted)), out=kept)
 
     def _keep(self, status: Status, point: _Point | None) -> None:
         result = status.result
@@ -231,7 +295,8 @@ class History:
             rate, model, events = self._rate, self._model, self._events()
             lows, highs = self._envelope.bounds()
             points = [*self._points, *self._latest_point]
-            recent = self._ring.latest(max(round(RECENT_SECONDS * (rate or 0)), BINS))
+            recent = self._ring.latest(self._recent_rows())
+            record = self._record(1 / (rate or 1)) if status.ended else None
         names = list(status.result.parameters)
         table = np.reshape(points, (len(points), len(_MEASURES) + 3 * len(names)))
         times, error, update_time, lost = table[:, : len(_MEASURES)].T
@@ -256,6 +321,24 @@ class History:
             model() if model else None,
             self._learning,
             self._one_step,
+            record,
+        )
+
+    def _record(self, period: float) -> RunRecord:
+        progress, rows = self._progress, self._alarm.rows if self._alarm else None
+        running = progress.running()
+        logged = {name: progress.layout.units.get(name) or AS_LOGGED for name in self._channels}
+        return RunRecord(
+            progress.names,
+            axis_units(running) if progress.model() else logged,
+            running.channels,
+            tuple(replace(each, start=each.start * period) for each in self._origins.sources),
+            tuple(ClockReading(start * period, ahead) for start, ahead in self._origins.readings),
+            self._origin * period,
+            tuple(Event(tick * period, kind, message) for tick, kind, message in self._before_reset),
+            self._earlier_totals + Counter(self._log.totals),
+            self._sustained.copy(),
+            None if rows is None else KeptRows(rows[:, 0] * period, self._by_role(rows)),
         )
 
     def _by_role(self, rows: Array) -> dict[str, Array]:

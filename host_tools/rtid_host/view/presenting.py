@@ -36,11 +36,12 @@ def present(
                     history.watch(progress)
 
             outcome = job(stop, Audience(watch, requests))
+        stopped = stop.is_set()
         if history:
             history.conclude(outcome.result)
         show(outcome.result, as_json, truth, extra=outcome.extra, remarks=outcome.remarks)
         failures = Failures(outcome.failure)
         if report and history:
             with failures.noted():
-                write_report(report, outcome.result, history.snapshot())
+                write_report(report, outcome.result, history.snapshot(), stopped=stopped)
     return replace(outcome, failure=failures.error)

@@ -1,178 +1,162 @@
-"""A report's plots, each as an SVG image in a data URL."""
+"""The plots of a whole run, and of the model that it ended with."""
 
-import base64
-import io
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
-from scipy.signal import welch
+from matplotlib.axes import Axes
 
 from rtid.models.family import FrictionCurve, Surface
-from rtid.results.display import AMBER, BLUE, GREY
-from rtid_host.view.history import Snapshot
-from rtid_host.view.predicted import Trace
-from rtid_host.view.text import printable
+from rtid.results import Event, Parameter
+from rtid_host.view.axis_units import AS_LOGGED
+from rtid_host.view.history import RunRecord, Snapshot
+from rtid_host.view.report import drawing, events
+from rtid_host.view.report.drawing import BLUE, GREY, INK, LEVELS, Array, Picture, label, panel, picture
+from rtid_host.view.report.timeline import RunTimeline, TimeAxis
 
-WIDTH = 10.0
 MOST_PANELS = 24
-FEWEST_FOR_SPECTRUM = 64
-ORANGE = "#d9560b"
-STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "text.parse_math": False,  # a channel's name may hold a dollar sign
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "axes.grid": True,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#e9ecf0",
-    "lines.linewidth": 1.1,
-    "legend.frameon": False,
-}
+MOST_BINS = 256  # across a channel's plot
+MOST_LINES = 12  # of one kind of event; more would hide the plot
+MARKED = (
+    "change",
+    "mismatch",
+    "mark",
+    "restart",
+    "gap",
+    "stuck",
+    "jump",
+    "reset",
+    "freeze",
+    "unfreeze",
+    "disconnected",
+)
+SPIKY = ("spike", "out-of-range", "rejected")  # events that say that some values are not the rig's
+BEYOND = 0.5  # of a channel's sustained range: a brief value further outside it is a spike
 
 
-@contextmanager
-def styled() -> Iterator[None]:
-    # The browser draws the text, so a glyph that matplotlib lacks is no loss.
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        yield
+@dataclass(frozen=True)
+class Scene:
+    """What every plot of a run is drawn from."""
+
+    snapshot: Snapshot
+    record: RunRecord
+    timeline: RunTimeline
+    events: Sequence[Event]
+
+    @property
+    def is_spiky(self) -> bool:
+        return any(self.record.totals.get(kind) for kind in SPIKY)
+
+    def unit(self, name: str) -> str:
+        return self.record.units.get(name, AS_LOGGED)
+
+    def mark(self, axes: Axes, time: TimeAxis) -> None:
+        """Events as dotted lines, and each source's start as a solid one with its number."""
+        low, high = limits = axes.get_xlim()
+        for kind in MARKED:
+            alike = [each for each in self.events if each.kind == kind and each.time is not None]
+            shown = [each for each in alike if low <= (each.time or 0) + time.shift <= high]
+            for each in shown if len(shown) <= MOST_LINES or kind == events.NOTE else shown[:1]:
+                axes.axvline(
+                    (each.time or 0) + time.shift,
+                    color=LEVELS[events.level_of(each)],
+                    linestyle=":",
+                    linewidth=1.5,
+                )
+        axes.set_xlim(limits)
+
+    def over_the_run(self, axes: Axes) -> None:
+        time, joins = self.timeline.whole(), self.timeline.joins
+        if (end := np.nanmax(self.snapshot.highs[:, 0], initial=joins[0])) > joins[0]:
+            axes.set_xlim(joins[0] + time.shift, end + time.shift)
+        self.mark(axes, time)
+        for number, start in enumerate(joins if len(joins) > 1 else (), 1):
+            axes.axvline(start, color=INK, linewidth=0.7)
+            if len(joins) <= MOST_LINES or number % 5 == 1:
+                axes.text(start, 1, f" {number}", transform=axes.get_xaxis_transform(), va="bottom")
 
 
-def _panels(titles: Sequence[str], columns: int, height: float) -> tuple[Figure, list[Any]]:
-    titles = titles[:MOST_PANELS]
-    columns = min(columns, len(titles))
-    rows = -(-len(titles) // columns)
-    figure = Figure((WIDTH, 0.4 + height * rows), layout="constrained")
-    panels = [
-        figure.add_subplot(rows, columns, at + 1, title=printable(title)) for at, title in enumerate(titles)
-    ]
-    return figure, panels
-
-
-def _image(figure: Figure, label: str) -> str:
-    figure.supxlabel(label, fontsize=9)
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-
-
-def _clock(snapshot: Snapshot) -> str:
-    return "stream time (s)" if snapshot.clocked else "sample"
-
-
-def _mark_events(panel: Any, snapshot: Snapshot) -> None:
-    for event in snapshot.events:
-        if event.kind in ("change", "mismatch", "mark", "restart", "gap", "stuck", "jump", "reset", "freeze"):
-            panel.axvline(event.time, color=ORANGE if event.kind == "change" else GREY, linestyle=":")
-
-
-def convergence(snapshot: Snapshot) -> str | None:
-    if not (snapshot.learning and snapshot.parameters):
-        if not np.isfinite(snapshot.error).any():
-            return None
-        error = "Free-run error" if snapshot.status.free_run else "Error over all samples so far"
-        figure, (panel,) = _panels([f"{error}, % of the target's deviation"], 1, 2.0)
-        panel.plot(snapshot.times, 100 * snapshot.error, color=BLUE)
-        panel.set_ylim(0, 300 * np.nanmax(snapshot.error[len(snapshot.error) // 2 :], initial=1e-9))
-        _mark_events(panel, snapshot)
-        return _image(figure, _clock(snapshot))
-    figure, panels = _panels(list(snapshot.parameters), 4, 1.6)
-    for panel, track in zip(panels, snapshot.parameters.values(), strict=False):
-        panel.fill_between(snapshot.times, track[:, 1], track[:, 2], color=BLUE, alpha=0.18, linewidth=0)
-        panel.plot(snapshot.times, track[:, 0], color=BLUE)
+def estimates(scene: Scene, parameters: Mapping[str, Parameter]) -> Iterator[Picture]:
+    snapshot, time = scene.snapshot, scene.timeline.whole()
+    times, first = snapshot.times, scene.timeline.joins[0]
+    for name, track in list(snapshot.parameters.items())[:MOST_PANELS]:
+        if parameters[name].fixed or not np.isfinite(track[:, 0]).any():
+            continue
+        axes = panel(time.label, parameters[name].unit or "unit not stated", drawing.THIRD)
         # The first estimates are wild, and would flatten all that follows.
-        late = track[snapshot.times >= snapshot.times[-1] / 3]
+        late = track[times >= first + (times[-1] - first) / 3]
         if np.isfinite(late).any() and (span := np.nanmax(late) - np.nanmin(late)) > 0:
-            panel.set_ylim(np.nanmin(late) - 0.4 * span, np.nanmax(late) + 0.4 * span)
-        panel.set_xlim(0, snapshot.times[-1])
-        panel.locator_params(nbins=4)
-        _mark_events(panel, snapshot)
-    return _image(figure, _clock(snapshot))
+            low, high = axes.set_ylim(np.nanmin(late) - 0.4 * span, np.nanmax(late) + 0.4 * span)
+            track = np.clip(track, low - 9 * span, high + 9 * span)
+        axes.fill_between(times + time.shift, track[:, 1], track[:, 2], color=BLUE, alpha=0.2, linewidth=0)
+        axes.plot(times + time.shift, track[:, 0], color=BLUE)
+        scene.over_the_run(axes)
+        yield picture(name, axes)
 
 
-def fit(fits: Sequence[Trace], snapshot: Snapshot) -> str | None:
-    if not fits:
-        return None
-    figure, panels = _panels([each.output for each in fits], 1, 1.7)
-    for panel, each in zip(panels, fits, strict=False):
-        shown = slice(None, None, len(each.times) // 4000 + 1)
-        for values, colour, width, label in (
-            (each.measured, GREY, 2.2, "measured"),
-            (each.predicted, BLUE, 1.0, "predicted"),
-            (each.measured - each.predicted, ORANGE, 0.7, "residual"),
-        ):
-            panel.plot(each.times[shown], values[shown], color=colour, linewidth=width, label=label)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
-    return _image(figure, _clock(snapshot))
+def error(scene: Scene) -> Iterator[Picture]:
+    snapshot, time = scene.snapshot, scene.timeline.whole()
+    if np.isfinite(snapshot.error).any():
+        axes = panel(time.label, "error (%)")
+        axes.plot(snapshot.times + time.shift, 100 * snapshot.error, color=BLUE)
+        known = snapshot.error[np.isfinite(snapshot.error)]
+        axes.set_ylim(0, 100 * max(min(3 * known[len(known) // 2 :].max(), 1.1 * known.max()), 1e-9))
+        scene.over_the_run(axes)
+        yield picture("", axes, wide=True)
 
 
-def spectrum(fits: Sequence[Trace], bandwidth: float | None) -> str | None:
-    usable = [
-        (each, known)
-        for each in fits
-        if (known := np.isfinite(each.measured - each.predicted)).sum() >= FEWEST_FOR_SPECTRUM
-    ]
-    if not usable:
-        return None
-    figure, panels = _panels([each.output for each, _ in usable], 2, 2.4)
-    for panel, (each, known) in zip(panels, usable, strict=False):
-        rate = 1 / max(float(np.median(np.diff(each.times))), 1e-12)
-        for values, colour, label in (
-            (each.measured, GREY, "measured"),
-            (each.measured - each.predicted, ORANGE, "residual"),
-        ):
-            hertz, density = welch(values[known], rate, nperseg=known.sum() // 3)
-            panel.plot(np.log10(hertz[1:]), 10 * np.log10(density[1:] + 1e-300), color=colour, label=label)
-        if bandwidth:
-            panel.axvline(np.log10(bandwidth), color=AMBER, linestyle="--", label="bandwidth")
-        panel.locator_params(axis="x", integer=True)
-        panel.xaxis.set_major_formatter(lambda decade, _: f"{10**decade:.3g}")
-        panel.set_ylabel("dB per Hz")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
-    return _image(figure, "frequency (Hz)")
+def channels(scene: Scene) -> Iterator[Picture]:
+    snapshot, time = scene.snapshot, scene.timeline.whole()
+    starts = np.arange(0, len(snapshot.lows), len(snapshot.lows) // MOST_BINS + 1)
+    for at, name in enumerate(snapshot.channels[:MOST_PANELS] if len(starts) else ()):
+        axes = panel(time.label, label(name, scene.unit(name)), (drawing.HALF[0], 1.7))
+        times, bounds = (
+            snapshot.lows[:, 0] + time.shift,
+            [snapshot.lows[:, 1 + at], snapshot.highs[:, 1 + at]],
+        )
+        low, high = scene.record.sustained[:, at]
+        if scene.is_spiky and high > low:
+            far = np.abs(np.array(bounds) - (low + high) / 2) > (0.5 + BEYOND) * (high - low)
+            bounds = list(np.where(far, np.where(far[::-1], np.nan, bounds[::-1]), bounds))
+            spikes = times[far.any(axis=0)]
+            axes.plot(spikes, np.ones(len(spikes)), "|", color=GREY, transform=axes.get_xaxis_transform())
+            axes.margins(y=0.12)
+        lows, highs = np.fmin.reduceat(bounds[0], starts), np.fmax.reduceat(bounds[1], starts)
+        axes.fill_between(times[starts], lows, highs, facecolor=(BLUE, 0.4), edgecolor=BLUE, linewidth=0.9)
+        scene.over_the_run(axes)
+        yield picture(name, axes)
 
 
-def friction(curves: Sequence[FrictionCurve]) -> str | None:
-    if not curves:
-        return None
-    figure, panels = _panels(
-        [f"{curve.names[1]} against the speed of {curve.names[0]}" for curve in curves], 2, 3.0
-    )
-    for panel, curve in zip(panels, curves, strict=False):
+def friction(scene: Scene, curves: Sequence[FrictionCurve]) -> Iterator[Picture]:
+    for curve in curves[:MOST_PANELS]:
+        motion, load = curve.names
+        unit = scene.unit(motion)
+        speed = unit if motion in scene.record.names.get("velocity", ()) else _per_second(unit)
+        axes = panel(f"speed ({speed})", label(load, scene.unit(load)))
         for way in (curve.speeds < 0, curve.speeds > 0):
             speeds, values, halves = curve.speeds[way], curve.friction[way], curve.half_widths[way]
-            panel.fill_between(speeds, values - halves, values + halves, color=BLUE, alpha=0.2, linewidth=0)
-            panel.plot(speeds, values, color=BLUE)
-    return _image(figure, "speed (rad/s or m/s)")
+            axes.fill_between(speeds, values - halves, values + halves, color=BLUE, alpha=0.2, linewidth=0)
+            axes.plot(speeds, values, color=BLUE)
+        yield picture(f"{load} against the speed of {motion}", axes)
 
 
-def surface(surfaces: Sequence[Surface]) -> str | None:
-    if not surfaces:
-        return None
-    figure, panels = _panels([each.names[2] for each in surfaces], 2, 3.4)
-    for panel, each in zip(panels, surfaces, strict=False):
-        levels = panel.contourf(each.positions, each.velocities, each.force, 16, cmap="RdBu_r")
-        panel.plot(*each.visited.T, ".", color="black", markersize=2)
-        panel.set(xlabel=printable(each.names[0]), ylabel=printable(each.names[1]))
-        figure.colorbar(levels)
-    return _image(figure, "")
-
-
-def channels(snapshot: Snapshot) -> str | None:
-    if not (snapshot.channels and len(snapshot.lows)):
-        return None
-    figure, panels = _panels(snapshot.channels, 2, 1.25)
-    for at, panel in enumerate(panels, 1):
-        panel.fill_between(
-            snapshot.lows[:, 0], snapshot.lows[:, at], snapshot.highs[:, at], color=BLUE, linewidth=0.8
+def surface(scene: Scene, surfaces: Sequence[Surface]) -> Iterator[Picture]:
+    for each in surfaces:
+        position, velocity, force = each.names
+        if not np.isfinite(each.force).any():
+            continue
+        unit = scene.record.units.get(position, "rad or m")
+        speed = scene.record.units.get(velocity, _per_second(unit))
+        axes = panel(label(position, unit), label(velocity, speed), (drawing.HALF[0], 3.0))
+        levels = axes.contourf(each.positions, each.velocities, each.force, 16, cmap="viridis")
+        visited: Array = each.visited[:: len(each.visited) // MOST_BINS + 1]
+        axes.plot(
+            *visited.T, ".", color="#fefefe", markeredgecolor="#010101", markeredgewidth=0.3, markersize=4
         )
-        _mark_events(panel, snapshot)
-    return _image(figure, _clock(snapshot))
+        bar = axes.inset_axes((1.03, 0, 0.04, 1))
+        axes.figure.colorbar(levels, cax=bar, label=label(force, scene.unit(force)))
+        yield picture(f"{force} over {position} and {velocity}", axes)
+
+
+def _per_second(unit: str) -> str:
+    return f"{unit}, per s" if unit == AS_LOGGED else " or ".join(f"{each}/s" for each in unit.split(" or "))
