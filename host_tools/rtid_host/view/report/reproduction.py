@@ -74,8 +74,8 @@ def of_training(asked: Invocation, ranking: Sequence[Ranked], repeatable: bool) 
     if not ranking:
         return Reproduction(command, ANYWHERE, exact=True)
     note = (
-        "That holds while the budget cuts nothing short. Training also uses NumPy and SciPy, so another "
-        "processor or other versions may give other last bits."
+        "The fingerprint repeats as long as the budget cuts nothing short. Training also uses NumPy and "
+        "SciPy, so another processor or other versions may give other last bits."
     )
     return Reproduction(command, lead + note, exact=True)
 
