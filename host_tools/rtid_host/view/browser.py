@@ -17,7 +17,7 @@ from rtid_host.view.text import say
 
 @contextmanager
 def browser_view(history: History, truth: Mapping[str, float] | None, stop: Stop) -> Iterator[Requests]:
-    """Yields what the page's buttons ask for. In a terminal, the page outlasts the run until Ctrl-C."""
+    """Yields what the page's buttons ask for. In a terminal, the page outlasts a result until Ctrl-C."""
     try:
         import plotly  # noqa: F401
 
@@ -31,7 +31,13 @@ def browser_view(history: History, truth: Mapping[str, float] | None, stop: Stop
         say(f"The live view is at {page.url}")
         if attended and _has_screen():
             threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()
-        yield page.requests
+        try:
+            yield page.requests
+        except (Exception, Interrupted) as error:
+            page.state.fail(error)
+            with suppress(Interrupted):
+                page.allow_last_look()
+            raise
         with suppress(Interrupted):
             if attended and not stop.is_set():
                 say(f"The page stays at {page.url} until Ctrl-C.")

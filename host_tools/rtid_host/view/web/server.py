@@ -31,12 +31,8 @@ LONGEST_LABEL = 200
 MOST_REQUESTS = 100
 PAGE_PATIENCE = 10.0  # seconds; a page that has not asked for so long is taken as closed
 LAST_LOOK = 1.0
-FILES = {
-    "index.html": "text/html",
-    "page.css": "text/css",
-    "page.js": "text/javascript",
-    "plots.js": "text/javascript",
-}
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+FILES = {path.name: path for path in Path(__file__).parent.iterdir() if path.suffix in MEDIA_TYPES}
 # Any port, since an SSH tunnel may change it. Another name would be a site that has pointed itself here.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
 _HEADERS = {
@@ -71,7 +67,7 @@ class Page:
         self.url = ""
         self.requests = Requests()
         self._asked_at = -math.inf  # when a page last asked for the state
-        self._history, self._state = history, PageState(history, truth)
+        self._history, self.state = history, PageState(history, truth)
         plotly = find_spec("plotly")
         if plotly is None or plotly.origin is None:
             raise ImportError("plotly")
@@ -100,18 +96,23 @@ class Page:
             return FileResponse(self._plotly, media_type="text/javascript", headers=_HEADERS)
         if name not in FILES:
             return PlainTextResponse("There is no such page.", 404)
-        return FileResponse(Path(__file__).with_name(name), media_type=FILES[name], headers=_HEADERS)
+        return FileResponse(FILES[name], media_type=MEDIA_TYPES[FILES[name].suffix], headers=_HEADERS)
 
     def _send_state(self, request: Request) -> Response:
+        asked_at, encoded = time.monotonic(), self.state.encoded()
         if "sec-fetch-site" in request.headers:  # only a browser is waited for at the end
-            self._asked_at = time.monotonic()
-        return Response(self._state.encoded(), media_type="application/json", headers=_HEADERS)
+            self._asked_at = max(self._asked_at, asked_at)
+        # A header, since the state is null until the source opens.
+        headers = _HEADERS | {"X-Rtid-Run": self.state.run}
+        return Response(encoded, media_type="application/json", headers=headers)
 
     def _act(self, request: Request) -> Response:
         action, snapshot = request.path_params["action"], self._history.snapshot()
         if action not in get_args(Action):
             return PlainTextResponse("There is no such action.", 404)
-        if snapshot is None or snapshot.status.ended:
+        if request.query_params.get("run", self.state.run) != self.state.run:
+            return PlainTextResponse("That run is over, and another one has its address.", 409)
+        if snapshot is None or snapshot.status.ended or self.state.failure:
             return PlainTextResponse("No run is going on.", 409)
         if action != "mark" and not snapshot.learning:
             return PlainTextResponse("This run does not learn.", 409)

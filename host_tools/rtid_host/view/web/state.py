@@ -1,24 +1,23 @@
 """Everything that the page shows, as one JSON object."""
 
+import secrets
 import threading
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from rtid.errors import InputError
-from rtid.models.family import Surface
-from rtid.results import Parameter
-from rtid.results.intervals import percent_open
-from rtid_host.view.history import Array, Envelope, History, Snapshot
-from rtid_host.view.predicted import recent_fit, surfaces
+from rtid.results import display, verdicts
+from rtid_host.run.failures import each_of, in_words
+from rtid_host.view.answers import Status
+from rtid_host.view.history import History, Snapshot
 from rtid_host.view.tables import summary
+from rtid_host.view.web import drawings, standing
 
-LINE_BINS = 512
-MOST_LANES = 24
 FRESH_FOR = 0.2  # seconds; pages that ask within it share an answer
+STUCK_AFTER = 4.0  # seconds without a new status; a run gives five a second, with or without rows
 PREDICTING_SHARE = 0.1  # of a core, at most
 
 
@@ -26,27 +25,44 @@ class PageState:
     """Works on the server's threads, from snapshots."""
 
     def __init__(self, history: History, truth: Mapping[str, float] | None) -> None:
+        self.run = secrets.token_hex(8)  # tells this run from the next one at the same address
+        self.failure: str | None = None
         self._history, self._truth = history, truth or {}
         self._lock = threading.Lock()
         self._encoded, self._due = b"", 0.0
-        self._predicted: dict[str, Any] = {"fits": [], "surfaces": []}
+        self._status: Status | None = None
+        self._status_seen_at = 0.0
+        self._predicted = drawings.NO_PREDICTIONS
         self._predicted_by: object = None
         self._predicting_due = 0.0
+
+    def fail(self, error: BaseException) -> None:
+        """Tells the pages that rtid ends with this error."""
+        if isinstance(error, Exception):
+            self.failure = "\n".join(map(in_words, each_of(error)))
+        else:
+            self.failure = "Stopped before there was a result."
 
     def encoded(self) -> bytes:
         with self._lock:
             if time.monotonic() >= self._due:
-                snapshot = self._history.snapshot()
+                snapshot, failure = self._history.snapshot(), self.failure
                 state = snapshot and self._describe(snapshot)
+                if failure:
+                    state = (state or {}) | {"failure": failure}
                 self._encoded = msgspec.json.encode(state, enc_hook=lambda array: array.tolist())
                 self._due = time.monotonic() + FRESH_FOR
             return self._encoded
 
     def _describe(self, snapshot: Snapshot) -> dict[str, Any]:
         status, result = snapshot.status, snapshot.status.result
-        self._predict(snapshot)
-        recent = np.column_stack([rows for role, rows in snapshot.recent.items() if role != "time"])
+        stuck, units = self._is_stuck(status), drawings.units_of(snapshot)
+        self._predict(snapshot, units)
         return {
+            "run": self.run,
+            "failure": None,
+            "stuck": stuck,
+            "phase": standing.phase(snapshot),
             "source": status.source,
             "summary": summary(result),
             "clocked": snapshot.clocked,
@@ -60,101 +76,45 @@ class PageState:
             "stream": result.stream,
             "behind": status.behind,
             "skipped": status.skipped,
-            "warnings": result.warnings,
-            "equations": [equation.text for equation in result.equations],
-            "events": snapshot.events,
-            "channels": [
-                {
-                    "name": name,
-                    "recent": _line(snapshot.recent_times, recent[:, at]),
-                    "whole": _zigzag(snapshot.lows[:, [0, 1 + at]], snapshot.highs[:, [0, 1 + at]]),
-                }
-                for at, name in enumerate(snapshot.channels[:MOST_LANES])
+            "counts": standing.counts(status),
+            "warnings": [vars(each) | {"level": verdicts.level_of(each)} for each in result.warnings],
+            "events": [
+                vars(each) | {"level": verdicts.EVENT_LEVELS.get(each.kind, standing.PLAIN)}
+                for each in snapshot.events
             ],
+            "equations": [equation.text for equation in result.equations],
+            "scores": [standing.score(each, units) for each in result.errors],
+            "learning_error": display.learning_error_line(result),
+            "effects": result.effects,
+            "modes": list(map(display.mode_line, result.modes)),
+            "channels": drawings.channels(snapshot, units),
             "times": snapshot.times,
             "error": snapshot.error,
             "update_time": snapshot.update_time,
             "lost": snapshot.lost,
             "parameters": [
-                self._parameter(name, result.parameters[name], track, status.target)
+                standing.parameter(name, status) | {"truth": self._truth.get(name), "track": track.T}
                 for name, track in snapshot.parameters.items()
             ],
             **self._predicted,
         }
 
-    def _parameter(self, name: str, parameter: Parameter, track: Array, target: float) -> dict[str, Any]:
-        percent = percent_open(parameter)
-        if parameter.fixed or parameter.negligible:
-            verdict, level = "fixed" if parameter.fixed else "negligible", "plain"
-        elif np.isfinite(percent):
-            verdict, level = f"±{percent:.2g}%", "good" if percent <= target else "caution"
-        else:
-            verdict, level = "not identified", "caution"
-        return {
-            "name": name,
-            "now": parameter,
-            "verdict": verdict,
-            "level": level,
-            "truth": self._truth.get(name),
-            "track": track.T,
-        }
+    def _is_stuck(self, status: Status) -> bool:
+        """The server has threads of its own, so it may answer while the run has stopped."""
+        now = time.monotonic()
+        if status is not self._status:
+            self._status, self._status_seen_at = status, now
+        return not status.ended and now - self._status_seen_at > STUCK_AFTER
 
-    def _predict(self, snapshot: Snapshot) -> None:
+    def _predict(self, snapshot: Snapshot, units: Mapping[str, str]) -> None:
         began = time.monotonic()
         if snapshot.model is self._predicted_by or (
             began < self._predicting_due and not snapshot.status.ended
         ):
             return
         try:
-            fits, drawn = recent_fit(snapshot), surfaces(snapshot.model)
+            self._predicted = drawings.predictions(snapshot, units)
         except InputError:  # such as a window with too few good timestamps; the next one may do
-            fits, drawn = [], []
-        self._predicted = {
-            "fits": [
-                {
-                    "name": fit.output,
-                    "measured": _line(fit.times, fit.measured),
-                    "predicted": _line(fit.times, fit.predicted),
-                }
-                for fit in fits[:MOST_LANES]
-            ],
-            "surfaces": list(map(_surface, drawn)),
-        }
+            self._predicted = drawings.NO_PREDICTIONS
         self._predicted_by = snapshot.model
         self._predicting_due = began + (time.monotonic() - began) / PREDICTING_SHARE
-
-
-def _line(times: Array, values: Array) -> dict[str, Array]:
-    """Few enough points to draw, with every spike among them."""
-    if len(times) <= 2 * LINE_BINS:
-        return {"x": times, "y": values}
-    envelope = Envelope(2, LINE_BINS)
-    envelope.add(np.column_stack([times, values]))
-    return _zigzag(*envelope.bounds())
-
-
-def _zigzag(lows: Array, highs: Array) -> dict[str, Array]:
-    """Visits each bin's two extremes, in the order that the signal is heading."""
-    middle = lows[:, 1] + highs[:, 1]
-    falling = np.gradient(middle) < 0 if len(middle) > 1 else np.zeros(len(middle), bool)
-    first, second = np.where(falling, highs[:, 1], lows[:, 1]), np.where(falling, lows[:, 1], highs[:, 1])
-    return {
-        "x": np.column_stack([lows[:, 0], highs[:, 0]]).ravel(),
-        "y": np.column_stack([first, second]).ravel(),
-    }
-
-
-def _surface(surface: Surface) -> dict[str, Any]:
-    from scipy.spatial import ConvexHull
-
-    visited = surface.visited
-    scaled = (visited - visited.mean(axis=0)) / (np.ptp(surface.positions), np.ptp(surface.velocities))
-    outline = visited[ConvexHull(scaled, qhull_options="QJ").vertices]
-    return {
-        "names": surface.names,
-        "x": surface.positions,
-        "y": surface.velocities,
-        "z": surface.force,
-        "visited": visited.T,
-        "outline": outline,
-    }

@@ -1,0 +1,113 @@
+"""The points of the page's plots, with the unit of each axis."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rtid.models.family import FrictionCurve, Surface
+from rtid_host.view.axis_units import AS_LOGGED, axis_units
+from rtid_host.view.history import Array, Envelope, Snapshot
+from rtid_host.view.predicted import friction_curves, recent_fit, surfaces
+
+LINE_BINS = 512
+MOST_LANES = 24
+NO_PREDICTIONS: Mapping[str, Any] = {"fits": [], "surfaces": [], "friction": []}
+
+
+def units_of(snapshot: Snapshot) -> dict[str, str]:
+    """By name, of the channels and the outputs."""
+    logged = dict.fromkeys(snapshot.channels, AS_LOGGED)
+    if snapshot.model is None:
+        awaits_model = snapshot.learning or snapshot.status.frozen  # its copy comes with the next snapshot
+        return {} if awaits_model else logged
+    units, names = logged | axis_units(snapshot.model), snapshot.model.names()
+    # A source may have other names than those that the model was learned from.
+    own = [name for role in snapshot.recent for name in names.get(role, ())]
+    if len(own) == len(snapshot.channels):
+        units |= {channel: units[name] for channel, name in zip(snapshot.channels, own, strict=True)}
+    return units
+
+
+def channels(snapshot: Snapshot, units: Mapping[str, str]) -> list[dict[str, Any]]:
+    recent = np.column_stack([rows for role, rows in snapshot.recent.items() if role != "time"])
+    return [
+        {
+            "name": name,
+            "unit": units.get(name, ""),
+            "recent": _line(snapshot.recent_times, recent[:, at]),
+            "whole": _zigzag(snapshot.lows[:, [0, 1 + at]], snapshot.highs[:, [0, 1 + at]]),
+        }
+        for at, name in enumerate(snapshot.channels[:MOST_LANES])
+    ]
+
+
+def predictions(snapshot: Snapshot, units: Mapping[str, str]) -> Mapping[str, Any]:
+    """What takes the model some work."""
+    return {
+        "fits": [
+            {
+                "name": fit.output,
+                "unit": units.get(fit.output, AS_LOGGED),
+                "measured": _line(fit.times, fit.measured),
+                "predicted": _line(fit.times, fit.predicted),
+            }
+            for fit in recent_fit(snapshot)[:MOST_LANES]
+        ],
+        "surfaces": [_surface(each, units) for each in surfaces(snapshot.model)],
+        "friction": [_friction(each, snapshot, units) for each in friction_curves(snapshot.model)],
+    }
+
+
+def _per_second(unit: str) -> str:
+    return " or ".join(f"{each}/s" for each in unit.split(" or "))
+
+
+def _friction(curve: FrictionCurve, snapshot: Snapshot, units: Mapping[str, str]) -> dict[str, Any]:
+    motion, load = curve.names
+    is_position = snapshot.model and motion in snapshot.model.names().get("position", ())
+    return {
+        "names": [f"speed of {motion}" if is_position else motion, load],
+        "units": [_per_second(units[motion]) if is_position else units[motion], units[load]],
+        "x": curve.speeds,
+        "y": curve.friction,
+        "half_widths": curve.half_widths,
+    }
+
+
+def _line(times: Array, values: Array) -> dict[str, Array]:
+    """Few enough points to draw, with every spike among them."""
+    if len(times) <= 2 * LINE_BINS:
+        return {"x": times, "y": values}
+    envelope = Envelope(2, LINE_BINS)
+    envelope.add(np.column_stack([times, values]))
+    return _zigzag(*envelope.bounds())
+
+
+def _zigzag(lows: Array, highs: Array) -> dict[str, Array]:
+    """Visits each bin's two extremes, in the order that the signal is heading."""
+    middle = lows[:, 1] + highs[:, 1]
+    falling = np.gradient(middle) < 0 if len(middle) > 1 else np.zeros(len(middle), bool)
+    first, second = np.where(falling, highs[:, 1], lows[:, 1]), np.where(falling, lows[:, 1], highs[:, 1])
+    return {
+        "x": np.column_stack([lows[:, 0], highs[:, 0]]).ravel(),
+        "y": np.column_stack([first, second]).ravel(),
+    }
+
+
+def _surface(surface: Surface, units: Mapping[str, str]) -> dict[str, Any]:
+    from scipy.spatial import ConvexHull
+
+    (position, velocity, force), visited = surface.names, surface.visited
+    place = units.get(position, AS_LOGGED)
+    scaled = (visited - visited.mean(axis=0)) / (np.ptp(surface.positions), np.ptp(surface.velocities))
+    outline = visited[ConvexHull(scaled, qhull_options="QJ").vertices]
+    return {
+        "names": surface.names,
+        "units": [place, units.get(velocity, _per_second(place)), units.get(force, AS_LOGGED)],
+        "x": surface.positions,
+        "y": surface.velocities,
+        "z": surface.force,
+        "visited": visited.T,
+        "outline": outline,
+    }
