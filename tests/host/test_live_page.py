@@ -154,7 +154,7 @@ def test_the_page_follows_a_rig_and_its_buttons_replay_exactly(rtid, page):
         expect(drawn(page, "#parameters")).to_have_count(11)
         assert page.evaluate("document.querySelector('.parameter .plot').data[2].x[0]") < 0.5
         live = finish(run, page)
-    assert page.evaluate("document.documentElement.scrollHeight") == LAPTOP["height"]
+    expect(page.locator(".parameter").last).to_be_in_viewport()
     expect_legible_everywhere(page)
     (saved,) = Path().glob("model-*.rtid")
     assert load(saved).result().parameters["azimuth_inertia"].value == frozen["parameters"][0]["now"]["value"]

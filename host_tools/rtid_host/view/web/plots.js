@@ -4,6 +4,7 @@ import { extent, extentWithoutSpikes, linear, logarithmic, settledExtent } from 
 
 const OF_ONE_ROW = ["rejected", "bad-time", "spike", "out-of-range"];
 const MOST_RULES = 20;
+const SHORT_LABEL = 5; // letters; longer ones get fewer ticks
 
 const line = (points, name, width = 1.3) => ({ ...points, mode: "lines", line: { color: colour(name), width }, hoverinfo: "x+y" });
 const slowly = (state) => ({ slow: !state.ended });
@@ -15,7 +16,9 @@ function band(x, lows, highs) {
 
 // Without a clock it counts samples, and only the first label has the room to say so.
 function timeAxis(state, times, most, from = times[0]) {
-  const axis = linear(times.at(-1) > from ? [from, times.at(-1)] : [0, 1], state.clocked ? most : most / 2);
+  const range = times.at(-1) > from ? [from, times.at(-1)] : [0, 1];
+  const letters = state.clocked ? `${range[1].toFixed()} s`.length : `sample ${range[1].toFixed()}`.length;
+  const axis = linear(range, most * Math.min(SHORT_LABEL / letters, 1));
   return { ...axis, ticktext: axis.ticktext.map((text, at) => (state.clocked ? `${text} s` : at ? text : `sample ${text}`)) };
 }
 
