@@ -119,8 +119,11 @@ class Slips:
     def find(self, names: Sequence[str]) -> Caution | None:
         """`names` are those of a row's columns."""
         if self._due not in self._found:
-            self._found[self._due] = self._search(names) if self._stretches else None
+            self._found[self._due] = self._search(names) if self._can_fit() else None
         return self._found[self._due]
+
+    def _can_fit(self) -> bool:
+        return bool(self._stretches) and self._fits < OWN_ERROR * SUSPECT
 
     def _search(self, names: Sequence[str]) -> Caution | None:
         unchanged = self._scores(self._stretches)

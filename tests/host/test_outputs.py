@@ -337,3 +337,14 @@ def test_a_live_run_without_rows_costs_no_recording():
         recorder.close()
         recorder.keep()
     assert files() == before
+
+
+@pytest.mark.parametrize("flags", ["--lose 0.01", "--corrupt 0.01", "--wire teleplot", "--wire labelled"])
+def test_a_faulty_simulation_replaces_one_of_another_seed_but_no_log(rtid, flags):
+    command = ("simulate", "axis", "--duration", 1, "--out", "run.csv", *flags.split())
+    rtid(*command, "--seed", 1)
+    first = Path("run.csv").read_bytes()
+    rtid(*command, "--seed", 2)
+    assert Path("run.csv").read_bytes() != first
+    Path("run.csv").write_text("t,q,tau\n" + "".join(f"{k / 1000},{k / 7},{k / 3:.6f}\n" for k in range(999)))
+    assert "--force" in rtid(*command, status=2)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -53,6 +54,7 @@ class Outcome:
     failure: Exception | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields for --json
     remarks: tuple[str, ...] = ()  # lines to show under the result
+    saved: Path | None = None  # the file of the last model, which after a reset may not be that of --save
 
 
 def cut_short(result: Result, failure: Exception | None) -> Result:

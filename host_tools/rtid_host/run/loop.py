@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rtid import models
@@ -13,6 +13,7 @@ from rtid.results.intervals import widest
 from rtid.streams.recorder import Recorder
 from rtid_host.config.settings import RunSettings
 from rtid_host.run.clocks.check import Purpose
+from rtid_host.run.failures import Failures
 from rtid_host.run.feed import Feedable, Outcome, cut_short, feed, opened
 from rtid_host.run.intake import Intake, Requests
 from rtid_host.run.learning import Learning
@@ -78,9 +79,12 @@ class Run:
             return outcome
         remark = f"Recorded {self._recorder.rows:,} rows in {self._recorder.path}."
         extra = {} if self._learns else dict.fromkeys(("model", "kernel", "fingerprint"))
-        return Outcome(
-            outcome.result, self._recorder.failure or outcome.failure, extra, (*outcome.remarks, remark)
+        # A run that only records has failed for the same cause.
+        failure = (
+            Failures(outcome.failure if self._learns else None, self._recorder.failure).error
+            or outcome.failure
         )
+        return replace(outcome, failure=failure, extra=extra, remarks=(*outcome.remarks, remark))
 
     def _running(self) -> OnlineModel:
         assert self._learner.running
@@ -165,13 +169,14 @@ class Run:
                 f"None of the {result.stream.rejected} rows had an advancing time and a finite number in "
                 "every chosen channel.\nTry: other channels, or --rate in place of the clock"
             )
+        failures, saved = Failures(failure), None
         if self._saving.asked:
-            try:
-                self._save_now(self._watched.progress.rows)
-            except (InputError, OSError) as error:
-                failure = error
+            with failures.noted():
+                saved = self._save_now(self._watched.progress.rows)
         self._watched.look(ended=True)
-        return Outcome(self._with_shortfall(result), failure, remarks=self._saving.remarks())
+        return Outcome(
+            self._with_shortfall(result), failures.error, remarks=self._saving.remarks(), saved=saved
+        )
 
     def _with_shortfall(self, result: Result) -> Result:
         if not self._settings.until or self._settled:

@@ -9,13 +9,14 @@ from math import isclose
 import msgspec
 
 from rtid_host.plants.gimbal_sets import SIGNALS
-from rtid_host.run.file_kinds import OutputKind, first_rows, is_spelled
+from rtid_host.run.file_kinds import HEAD_BYTES, ROWS_SEEN, OutputKind, first_rows, is_spelled
 
 SIMULATED_DIGITS = 12
 SIGNAL_DIGITS = 9
 SIGNAL_COMMENT = "/* A reference from rtid excite"
 _PLANT_CHANNEL = re.compile(r"(?:q|dq|ddq|tau|g)\d*")
 _SIGNAL_HEADER = re.compile(r"time(?:,q\d*)+(?:,dq\d*)+(?:,ddq\d*)+")
+_LONG_NUMBER = re.compile(rb"[\d.]{10,}")
 _ENOUGH_BYTES = 1024  # that two files begin with, to be the same run
 
 
@@ -44,12 +45,19 @@ def _is_simulated(head: bytes) -> bool:
     return names[: len(of_a_set)] == of_a_set and _is_printed(rows, SIMULATED_DIGITS)
 
 
+def _is_mostly_simulated(head: bytes) -> bool:
+    """Whatever the wire and its faults, most long numbers have just the simulator's digits."""
+    digits = [len(each.replace(b".", b"").lstrip(b"0")) for each in _LONG_NUMBER.findall(head)]
+    return b"tau" in head and digits.count(SIMULATED_DIGITS) > max(len(digits) / 2, ROWS_SEEN)
+
+
 def simulation(start: bytes = b"") -> OutputKind:
-    """A file with faults or in another wire format is known only by having this `start` of the new one."""
+    """`start` is that of the new file. If it has faults or another wire format, the old one may too."""
 
     def matches(head: bytes) -> bool:
         alike = start.startswith(head) or (len(start) >= _ENOUGH_BYTES and head.startswith(start))
-        return alike or _is_simulated(head)
+        irregular = bool(start) and not _is_simulated(start[:HEAD_BYTES])
+        return alike or _is_simulated(head) or (irregular and _is_mostly_simulated(head))
 
     return OutputKind("known to be simulated", matches)
 

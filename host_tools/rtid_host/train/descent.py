@@ -67,4 +67,4 @@ def descend(
             break
         if not allowance.left:
             return Best(weights, error, False)
-    return Best(weights, error, True)
+    return Best(weights, error, not allowance.stopped())

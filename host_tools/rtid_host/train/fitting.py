@@ -93,10 +93,11 @@ def advance(before: Fit, examples: Examples, effort: Effort, allowance: Allowanc
         return _refined_bank(before, examples, effort, allowance)
     judge, goal, following = Judge(candidate, examples), candidate.family.goal, DONE
     if before.stage == REFINING:
-        steps = levenberg_marquardt(objective_of(candidate, examples), weights, levenberg.NEAR)
+        objective = objective_of(candidate, examples)
+        steps = levenberg_marquardt(objective, weights, levenberg.NEAR, stopped=allowance.stopped)
         best = descend(steps, effort.epochs, REFINING_PATIENCE, allowance, judge.mean_square)
     elif goal is Goal.RECURRENT_RUN:
-        steps = _neuron_steps(candidate, examples, weights)
+        steps = _neuron_steps(candidate, examples, weights, allowance)
         best = descend(steps, effort.epochs, PATIENCE, allowance, judge.mean_square)
     else:
         best = _on_rows(candidate, examples, weights, effort, allowance)
@@ -183,9 +184,9 @@ def _on_rows(
         best = descend(hybrid(function, objective, weights), effort.epochs, PATIENCE, share)
         if not polished:
             return best
-        steps = levenberg_marquardt(objective, best.weights)
+        steps = levenberg_marquardt(objective, best.weights, stopped=allowance.stopped)
     elif candidate.method == "lm":
-        steps = levenberg_marquardt(objective, weights)
+        steps = levenberg_marquardt(objective, weights, stopped=allowance.stopped)
     else:
         random, step = np.random.default_rng(candidate.settings.seed), _stepper(candidate)
 
@@ -202,10 +203,10 @@ def _on_rows(
     return descend(steps, effort.epochs, PATIENCE, allowance)
 
 
-def _neuron_steps(candidate: Candidate, examples: Examples, weights: Doubles) -> Steps:
+def _neuron_steps(candidate: Candidate, examples: Examples, weights: Doubles, allowance: Allowance) -> Steps:
     run = NeuronRun(candidate.family.sizes, examples)
     if candidate.method == "lm":
-        return levenberg_marquardt(run, weights)
+        return levenberg_marquardt(run, weights, stopped=allowance.stopped)
     step, rule = _stepper(candidate), str(candidate.settings.rule)
 
     def make(share: float) -> rtid.DynamicNet:

@@ -86,9 +86,8 @@ def refine(
     for network, showing in hopeful:
         run, correlation = HiddenRun(bank, network, weights, examples), showing.correlation.mean()
         # Correlated residuals count as fewer, so the prior counts for more.
-        steps = levenberg_marquardt(
-            run, run.unmoved, NEAR, caution * (1 + correlation) / (1 - correlation), run.pull_back
-        )
+        decay = caution * (1 + correlation) / (1 - correlation)
+        steps = levenberg_marquardt(run, run.unmoved, NEAR, decay, run.pull_back, allowance.stopped)
         best = descend(steps, epochs, PATIENCE, allowance.share(1 if network is hopeful[-1][0] else TURN))
         weights = run.weights(best.weights)
         finished.append(best.finished)

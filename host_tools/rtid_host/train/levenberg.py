@@ -27,8 +27,9 @@ def levenberg_marquardt(
     damping: float = ROUGH,
     decay: float = 1.0,
     pull_back: PullBack | None = None,
+    stopped: Callable[[], bool] = bool,
 ) -> Steps:
-    """Ends where no step lowers the cost.
+    """Ends where no step lowers the cost. Once `stopped`, it gives up the step that it is working on.
 
     `pull_back` multiplies the residuals at other weights by the last Jacobian. With it, a step bends along
     a curved valley, as in geodesic acceleration, and can be many times as long.
@@ -41,9 +42,9 @@ def levenberg_marquardt(
         pull = decay * errors.taught
         cost = objective.count * errors.taught + pull * weights @ weights
         with np.errstate(all="ignore"):  # an unstable model's derivatives overflow
-            curvature, step = _linearised(objective, weights, pull, pull_back)
+            curvature, step = _linearised(objective, weights, pull, pull_back, stopped)
         while True:
-            if damping > MOST_DAMPING or not 0 < curvature < np.inf:
+            if stopped() or damping > MOST_DAMPING or not 0 < curvature < np.inf:
                 return
             try:
                 trial = weights + step(pull + damping * curvature)
@@ -65,7 +66,11 @@ def solve(gram: Doubles, ridge: float, right: Doubles) -> Doubles:
 
 
 def _linearised(
-    objective: Objective, weights: Doubles, pull: float, pull_back: PullBack | None = None
+    objective: Objective,
+    weights: Doubles,
+    pull: float,
+    pull_back: PullBack | None = None,
+    stopped: Callable[[], bool] = bool,
 ) -> tuple[float, Callable[[float], Doubles]]:
     """The mean curvature, and the step for a given ridge."""
     size = len(weights)
@@ -81,6 +86,8 @@ def _linearised(
         )
     gram, gradient = np.zeros((size, size)), -pull * weights
     for block, errors in objective.linearise(weights):
+        if stopped():
+            break
         slopes = block.astype(np.float64)
         gram += slopes.T @ slopes
         gradient += errors.astype(np.float64) @ slopes

@@ -43,5 +43,5 @@ def present(
         failures = Failures(outcome.failure)
         if report and history:
             with failures.noted():
-                write_report(report, outcome.result, history.snapshot(), stopped=stopped)
+                write_report(report, outcome.result, history.snapshot(), stopped=stopped, saved=outcome.saved)
     return replace(outcome, failure=failures.error)

@@ -23,12 +23,13 @@ def write_report(
     *,
     stopped: bool = False,
     repeatable: bool = True,
+    saved: Path | None = None,
 ) -> None:
     """`ranking` says that the model was trained offline, and `repeatable` is that training's."""
     from rtid_host.view.report.page import page  # plotting is slow to load
 
-    html = page(
-        Invocation.parse(sys.argv[1:]), result, snapshot, ranking, stopped=stopped, repeatable=repeatable
-    )
+    asked = Invocation.parse(sys.argv[1:])
+    asked = asked.having("--save", str(saved)) if saved else asked
+    html = page(asked, result, snapshot, ranking, stopped=stopped, repeatable=repeatable)
     write_atomically(path, html.encode(errors="replace"))
     say(f"Wrote the report {path}.")

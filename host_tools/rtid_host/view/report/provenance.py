@@ -71,8 +71,7 @@ def files(asked: Invocation, result: Result, record: RunRecord, names: list[str]
     if saved and model_file(asked, result):
         yield _line("model, saved", saved, stored_path(saved))
     elif saved:
-        kept = record.totals.get("reset") and os.path.isfile(saved)
-        yield FileLine("model, from before the reset" if kept else "model, NOT saved", saved)
+        yield FileLine("model, NOT saved", saved)
 
 
 def model_file(asked: Invocation, result: Result) -> str | None:
