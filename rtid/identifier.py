@@ -55,6 +55,7 @@ class Identifier:
         acceleration: ArrayLike | None = None,
         input: ArrayLike | None = None,
         output: ArrayLike | None = None,
+        reference: ArrayLike | None = None,
     ) -> None:
         """Learns one sample. One that is masked or not finite is counted as rejected, and changes nothing.
 
@@ -62,14 +63,14 @@ class Identifier:
         ----------
         time
             In seconds, or a duration or a date. Without it, the sample is taken as the next one at the rate.
-        position, velocity, acceleration, input, output
+        position, velocity, acceleration, input, output, reference
             A number for each channel of the roles that the model reads.
 
         Examples
         --------
         >>> rtid.Identifier("gimbal", rate=1000).update(position=[0.1, 0.2], input=[1.0, 0.5])
         """
-        self._model.update(time, (position, velocity, acceleration, output, input))
+        self._model.update(time, (position, velocity, acceleration, output, input, reference))
 
     def update_many(
         self,
@@ -80,6 +81,7 @@ class Identifier:
         acceleration: ArrayLike | None = None,
         input: ArrayLike | None = None,
         output: ArrayLike | None = None,
+        reference: ArrayLike | None = None,
     ) -> None:
         """Gives the same bits as `update` on each row, without the GIL.
 
@@ -87,14 +89,14 @@ class Identifier:
         ----------
         time
             Each row's: seconds, durations or dates.
-        position, velocity, acceleration, input, output
+        position, velocity, acceleration, input, output, reference
             Arrays of (samples, channels), or of (samples,) for one channel.
 
         Examples
         --------
         >>> rtid.Identifier("map").update_many(input=np.eye(3), output=[1.0, 2.0, 3.0])
         """
-        self._model.feed(time, (position, velocity, acceleration, output, input))
+        self._model.feed(time, (position, velocity, acceleration, output, input, reference))
 
     def new_run(self) -> None:
         """What follows is a separate run of the same rig: nothing is filtered across the break."""

@@ -2,6 +2,7 @@
 
 AXES = 16
 CHANNELS = 256  # of one role
+RESPONSE_CHANNELS = 16  # in all; its spectra grow with their square
 TERMS = 256
 EXPRESSION_LENGTH = 2000
 EXPRESSION_DEPTH = 100

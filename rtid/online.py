@@ -23,7 +23,7 @@ from rtid.kernels.config import Packed
 from rtid.models import model_file
 from rtid.models.family import Names, Units
 from rtid.models.options import Settings
-from rtid.results import Caution, Result, Stream, scores
+from rtid.results import Caution, Result, Stream
 from rtid.samples import ROLES, Time, describe_shape
 
 FILE_KIND = "identifier"
@@ -195,7 +195,7 @@ class OnlineModel:
         engine, log = self.engine, self.log
         counts, rate = engine.counts(), self.settings.rate
         found = self.family.in_units(self.family.findings(engine, self.names()), self.units())
-        errors = tuple(map(scores.score, self.outputs(), engine.scores()))
+        errors = self.family.errors(engine, self.names())
         running = [error.relative for error in errors if error.relative is not None and not engine.frozen]
         warnings = [*log.warnings(), *found.warnings]
         if counts.samples and engine.rate is None:
@@ -224,6 +224,7 @@ class OnlineModel:
             effects=found.effects,
             free_run_error=None if engine.frozen else found.free_run_error,
             modes=found.modes,
+            responses=found.responses,
         )
         return self.family.judge(result)
 

@@ -11,7 +11,7 @@ from rtid import checks
 from rtid.errors import InputError
 
 # The order of the channels in a row of the C identifier.
-ROLES = ("position", "velocity", "acceleration", "output", "input")
+ROLES = ("position", "velocity", "acceleration", "output", "input", "reference")
 MOTION = ROLES[:3]
 
 Time = float | datetime | timedelta | np.datetime64 | np.timedelta64

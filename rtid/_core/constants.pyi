@@ -124,3 +124,13 @@ INBOX_ROWS: int
 INBOX_BYTES: int
 
 def longest_gap(rate: float) -> float: ...
+
+class BinMoment(IntEnum):
+    OFFSET = ...
+    SPREAD = ...
+    BURSTS = ...
+
+OCTAVE_SEGMENT: int
+OCTAVE_FIRST_BIN: int
+OCTAVE_CUTOFF: float
+OCTAVE_LAST_BINS: tuple[int, ...]

@@ -35,12 +35,16 @@ cdef extern from "kernel_list.h":
         RTID_LONGEST_SPIKE, RTID_MOST_KEPT, RTID_DAHL_STATES, RTID_DYNAMIC_LAGS, RTID_DYNAMIC_KEPT
         RTID_THAW_UPDATES, RTID_INBOX_ROWS, rtid_size_32_of_rtid_inbox
         RTID_STATE_SPACE_SETTLING, RTID_SCHOOL_TAPE
+        RTID_OCTAVE_STAGES, RTID_OCTAVE_SEGMENT, RTID_OCTAVE_FIRST_BIN
+        RTID_BIN_OFFSET, RTID_BIN_SPREAD, RTID_BIN_BURSTS
 
     double rtid_clock_longest_gap(double rate, double coarseness)
 
+    int rtid_octave_last_bin(int stage)
+
     const float RTID_FAR, RTID_CONSTANT_GAIN, RTID_NOVEL_STEP, RTID_MOST_COUNTED
     const float RTID_LINEAR_PRIOR, RTID_ANFIS_PRIOR, RTID_DYNAMIC_RESTING, RTID_INTEGRATING_HANDICAP
-    const float RTID_TRIAL_MOST_ERROR, RTID_LEVEL_VARIED
+    const float RTID_TRIAL_MOST_ERROR, RTID_LEVEL_VARIED, RTID_OCTAVE_CUTOFF
 
 
 class Role(IntEnum):
@@ -182,3 +186,13 @@ INBOX_BYTES = rtid_size_32_of_rtid_inbox
 def longest_gap(double rate):
     """That the clock bridges, in ticks."""
     return rtid_clock_longest_gap(rate, 0)
+
+
+class BinMoment(IntEnum):
+    OFFSET = RTID_BIN_OFFSET
+    SPREAD = RTID_BIN_SPREAD
+    BURSTS = RTID_BIN_BURSTS
+
+
+OCTAVE_SEGMENT, OCTAVE_FIRST_BIN, OCTAVE_CUTOFF = RTID_OCTAVE_SEGMENT, RTID_OCTAVE_FIRST_BIN, RTID_OCTAVE_CUTOFF
+OCTAVE_LAST_BINS = tuple([rtid_octave_last_bin(stage) for stage in range(RTID_OCTAVE_STAGES)])

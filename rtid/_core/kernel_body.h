@@ -29,6 +29,7 @@
 #include "rtid_recurrent.c"
 #include "rtid_regression.c"
 #include "rtid_reservoir.c"
+#include "rtid_response.c"
 #include "rtid_restoring.c"
 #include "rtid_rls.c"
 #include "rtid_school.c"

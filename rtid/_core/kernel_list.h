@@ -11,6 +11,7 @@
 #include "rtid_least_squares.h"
 #include "rtid_network.h"
 #include "rtid_probed.h"
+#include "rtid_response.h"
 #include "rtid_restoring.h"
 #include "rtid_series.h"
 #include "rtid_state_space.h"
@@ -19,7 +20,7 @@
 /* clang-format off */
 #define RTID_KINDS(X) \
     X(physical) X(restoring) X(lagged) X(tried_lagged) X(guarded_lagged) X(dynamic) X(tried_dynamic) \
-    X(state_space) X(network) X(series) X(anfis)
+    X(state_space) X(response) X(network) X(series) X(anfis)
 
 /* X(result, name without its rtid_ prefix, parameters) */
 #define RTID_KERNELS(X) \

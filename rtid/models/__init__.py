@@ -14,9 +14,11 @@ from rtid.models.offline import Trainable
 from rtid.models.options import Settings
 from rtid.models.physical import term_table
 from rtid.models.physical.family import Physical
+from rtid.models.response.family import FrequencyResponse
 from rtid.samples import ROLES
 
 FAMILIES: dict[str, type[Family]] = {
+    "response": FrequencyResponse,
     "restoring-force": Restoring,
     "state-space": StateSpace,
     "narx": Narx,

@@ -13,9 +13,22 @@ from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, IdentifierConfig, KernelConfig
 from rtid.kernels.feedforward import Feedforward
+from rtid.models.loop import LoopPlant
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
-from rtid.results import Caution, Effect, Equation, Mode, Parameter, Result, Verdict, verdicts
+from rtid.results import (
+    Caution,
+    Effect,
+    Equation,
+    Mode,
+    Parameter,
+    Response,
+    Result,
+    Score,
+    Verdict,
+    scores,
+    verdicts,
+)
 
 Doubles = NDArray[np.float64]
 Units = Mapping[str, Sequence[str]]  # by role, as the model gets them; empty where nothing says
@@ -35,6 +48,7 @@ class Findings:
     effects: tuple[Effect, ...] = ()
     free_run_error: float | None = None  # of the worst output
     modes: tuple[Mode, ...] = ()
+    responses: tuple[Response, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,6 +138,7 @@ class Family(ABC):
     bound_to_rate: ClassVar[bool] = False  # it holds only at the rate that it was trained at
     has_intervals: ClassVar[bool] = False
     has_memory: ClassVar[bool] = False  # so while it learns, it is judged by its free-run error
+    predicts_samples: ClassVar[bool] = True  # or else it is scored in some other way
     remedy: ClassVar[str] = "another model"  # for a poor fit
 
     # __init__ sets these.
@@ -178,6 +193,10 @@ class Family(ABC):
         """The parameters that a run is for. The others are fitted only so that they spoil none of these."""
         return parameters
 
+    def errors(self, engine: Engine, names: Names) -> tuple[Score, ...]:
+        """Of each output: since the model was frozen, or else while it has learned."""
+        return tuple(map(scores.score, self.outputs(names), engine.scores()))
+
     def judge(self, result: Result) -> Result:
         """Gives its verdict to the result of a model that learns, or has been frozen in mid-run."""
         if result.errors:
@@ -197,6 +216,10 @@ class Family(ABC):
         return []
 
     def friction_curves(self, engine: Engine, names: Names) -> list[FrictionCurve]:
+        return []
+
+    def loop_plants(self, engine: Engine, names: Names) -> list[LoopPlant]:
+        """Of the axes that a loop can be tuned for."""
         return []
 
     def regressor(self) -> Regressor | None:

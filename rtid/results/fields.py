@@ -69,6 +69,21 @@ class Mode:
     kind: Literal["resonance", "antiresonance"]
     frequency: float  # Hz, undamped
     damping: float  # as a share of the critical
+    output: str | None = None  # of a frequency response: the channel that shows it
+
+
+@dataclass(frozen=True)
+class Response:
+    """One output over one input, at each frequency that the input has excited."""
+
+    input: str
+    output: str
+    frequency: tuple[float, ...]  # Hz, rising
+    real: tuple[float, ...]
+    imaginary: tuple[float, ...]
+    coherence: tuple[float, ...]
+    uncertainty: tuple[float, ...]  # the radius that holds the truth with 95%, as a share of the size
+    supported: tuple[bool, ...]  # the coherence is enough to use it
 
 
 @dataclass(frozen=True)
@@ -145,3 +160,4 @@ class ResultFields:
     effects: tuple[Effect, ...] = ()
     free_run_error: float | None = None  # of frozen snapshots, while a model with memory learns
     modes: tuple[Mode, ...] = ()
+    responses: tuple[Response, ...] = ()

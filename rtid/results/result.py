@@ -1,6 +1,7 @@
 """A result, with the ways to show it."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from rtid.results import display
@@ -34,7 +35,10 @@ class Result(ResultFields):
         While a model with memory learns: the relative error of frozen snapshots of it, running free on
         samples that they had not seen. It decides the verdict.
     modes
-        Of a state-space model: each has a `kind`, a `frequency` in Hz and a `damping` ratio.
+        Of a state-space model or a response: each has a `kind`, a `frequency` in Hz and a `damping` ratio.
+    responses
+        Of a response, for each `input` and `output`: the `frequency`, `real`, `imaginary`, `coherence`,
+        `uncertainty` and `supported` of each point.
     events, warnings
         Each has a `kind` and a `message`.
 
@@ -53,6 +57,9 @@ class Result(ResultFields):
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        return {
-            name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()
-        }
+        plain = _listed(asdict(replace(self, responses=())))
+        return plain | {"responses": [_listed(vars(each)) for each in self.responses]}
+
+
+def _listed(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}

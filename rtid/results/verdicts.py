@@ -45,11 +45,11 @@ DOUBTS = ("unit", "clock-unit", "clock-rate", "coarse-clock", "lacking-signal", 
 DATA_WARNINGS = (
     *("reversed-sign", "position-jumps", "coarse-position", "no-motion", "no-rate"),
     *("velocity-wraps", "repeated-position", "fell-behind", "source-lost", "silent-source"),
-    *("wrong-unit", "swapped-channels"),
+    *("wrong-unit", "swapped-channels", "feedback", "correlated-inputs"),
     *DOUBTS,
 )
 # Warnings of a training run that no score on other data can lift.
-LASTING_WARNINGS = ("reversed-sign", "impossible")
+LASTING_WARNINGS = ("reversed-sign", "impossible", "feedback")
 
 LOSS_ADVICE = (
     "Try: check the cable, and send fewer bytes a second than the link carries; "

@@ -20,7 +20,14 @@ from rtid_host.sources.files.signal_file import SignalFile
 
 T = TypeVar("T")
 
-USUAL_STEMS = {"position": "q", "velocity": "dq", "acceleration": "ddq", "output": "q", "input": "tau"}
+USUAL_STEMS = {
+    "position": "q",
+    "velocity": "dq",
+    "acceleration": "ddq",
+    "output": "q",
+    "input": "tau",
+    "reference": "r",
+}
 MOST_LISTED = 40  # channels in an error
 SAME_RATE = 0.001
 
@@ -106,7 +113,7 @@ def select(
     roles = _roles(finder, settings, family)
     columns = {role: finder.for_role(role, settings.roles.get(role)) for role in ROLES if role in roles}
     finder, columns = finder.narrowed(columns, settings.time, tests_only=True)
-    return _selection(finder, settings, columns, family.clocked, physical="output" not in family.roles)
+    return _selection(finder, settings, columns, family.clocked, physical="output" not in roles)
 
 
 def select_all(
@@ -172,7 +179,7 @@ def _selection(
                 given.get(at),
                 scales.get(at),
             ),
-            physical=physical,
+            physical=physical and role != "reference",
             earlier=settings.earlier_units,
         )
         for at, role in (dict.fromkeys(stamps, "time") | role_at).items()

@@ -85,7 +85,9 @@ def convert(asked: Asked, *, physical: bool, earlier: bool) -> Converted:
 
 def given_unit(unit: str, role: str, name: str, *, raw: bool = False) -> units.Conversion:
     """Of a unit that the user names. With `raw`, it may be one such as counts, which is kept."""
-    for each in ("position", "velocity", "acceleration", "input") if role == "output" else (role,):
+    for each in (
+        ("position", "velocity", "acceleration", "input") if role in ("output", "reference") else (role,)
+    ):
         if (found := units.conversion(unit, each)).known and found.unit:
             return found
     if role == "input" and (found := units.conversion(unit, "position")).known and found.unit:

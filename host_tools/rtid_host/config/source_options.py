@@ -36,6 +36,9 @@ class SourceOptions(msgspec.Struct):
         Channels, About("input", "A,B", "Forces, torques or other inputs. [tau, tau1, tau2]", "tau1,tau2")
     ] = None
     output: Annotated[Channels, About("output", "A,B", "The outputs of a black-box model.", "y")] = None
+    reference: Annotated[
+        Channels, About("reference", "A,B", "The signal injected into a closed loop, for response.", "r")
+    ] = None
     time: Annotated[str | None, About("time", "CHANNEL", "The clock. [t, time]", "t")] = None
     rate: Annotated[
         AboveZero | None, About("rate", "HZ", "The sample rate, in place of a clock.", "1000")

@@ -1,0 +1,1 @@
+"""`response`: the frequency response, and the modes, inertia and delay that it shows."""

@@ -1,0 +1,60 @@
+"""All that one set of sums says: each pair's points, and on demand its fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rtid.models.family import Doubles
+from rtid.models.response import feedback, spectra
+from rtid.models.response.estimate import Points, estimate
+from rtid.models.response.fitting import Fit, fit
+
+FITTED_TOP = 0.4  # of the rate; above it, the sampling shapes the response more than the rig does
+FOLLOWS = 0.1  # the share of what is new in an input that the outputs must explain
+
+
+@dataclass(frozen=True)
+class Analysis:
+    sums: Doubles
+    channels: spectra.Channels
+    differences: int  # that the kernel took of the outputs
+    integrals: int | None  # from an acceleration to the outputs, if they are motions
+    rate: float
+
+    @cached_property
+    def stages(self) -> list[spectra.Bins]:
+        return spectra.stages(self.sums, self.channels)
+
+    @cached_property
+    def points(self) -> dict[tuple[int, int], Points]:
+        """By output and input. Empty until a segment is whole."""
+        if (bins := spectra.on_one_grid(self.stages, self.channels)) is None:
+            return {}
+        found = estimate(bins, self.channels, self.differences, self.rate)
+        return {(o, i): each for o, row in enumerate(found) for i, each in enumerate(row)}
+
+    @property
+    def own_pairs(self) -> list[tuple[int, int]]:
+        """Each output with the input of its own axis, or with the last."""
+        return [(o, min(o, self.channels.inputs - 1)) for o in range(self.channels.outputs)]
+
+    @cached_property
+    def following(self) -> list[int]:
+        """The inputs that seem to follow the outputs, where no reference makes up for that."""
+        if self.channels.references or not self.stages:
+            return []
+        shares = feedback.followed_shares(self.stages[0], self.channels, instant=self.integrals == 2)
+        return np.flatnonzero(shares > FOLLOWS).tolist()
+
+    @cached_property
+    def fits(self) -> list[Fit | None]:
+        """Of the own pairs. That of a motion is of its acceleration."""
+        return [self._fit(self.points[pair]) if self.points else None for pair in self.own_pairs]
+
+    def _fit(self, points: Points) -> Fit | None:
+        points = points.where(points.supported & (points.frequency <= FITTED_TOP * self.rate))
+        points = replace(
+            points, value=points.value * (2j * np.pi * points.frequency) ** (self.integrals or 0)
+        )
+        return fit(points, rigid=self.integrals is not None, biased=not self.channels.references)

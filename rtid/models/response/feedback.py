@@ -1,0 +1,37 @@
+"""Tells whether the inputs follow the outputs, as a controller's do (Haugh's test of causality).
+
+Each channel is whitened by the minimum-phase factor of its own spectrum, which leaves what is new in it at each
+sample. In an open loop, an output's news never comes before an input's. In a closed one the sensor's noise does:
+the controller passes it on, and it pulls a direct estimate towards -1 / controller.
+"""
+
+import numpy as np
+
+from rtid._core.constants import OCTAVE_FIRST_BIN, OCTAVE_SEGMENT
+from rtid.models.family import Doubles
+from rtid.models.response.spectra import Bins, Channels
+
+LAGS = 8  # samples within which a controller answers
+FLOOR = 1e-8  # of a spectrum's peak; below it lies only what the window leaks
+
+
+def followed_shares(fastest: Bins, channels: Channels, instant: bool) -> Doubles:
+    """For each input, the largest share of its news that an output's earlier news explains, less chance.
+
+    With `instant`, an output cannot answer within the sample, so its present value counts too.
+    """
+    half = OCTAVE_SEGMENT // 2
+    density = np.pad(
+        fastest.cross / fastest.segments[:, None, None], [(OCTAVE_FIRST_BIN, 1), (0, 0), (0, 0)], "edge"
+    )
+    power = np.diagonal(density, axis1=1, axis2=2).real
+    cepstrum = np.fft.irfft(np.log(power + FLOOR * power.max(axis=0) + 1e-300) / 2, axis=0)
+    cepstrum[1:half] *= 2
+    cepstrum[half + 1 :] = 0
+    factor = np.exp(np.fft.rfft(cepstrum, axis=0))
+    whitened = density / factor[:, :, None] / factor.conj()[:, None, :]
+    following = np.fft.irfft(whitened[:, channels.input, channels.output], axis=0)[
+        0 if instant else 1 : LAGS + 1
+    ]
+    chance = 4 * LAGS / (OCTAVE_SEGMENT * fastest.averages.min())
+    return np.asarray((following**2).sum(axis=0).max(axis=1) - chance)

@@ -1,0 +1,106 @@
+"""Reads the modes, the inertia and the delay off a fitted curve, only where its points support them."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rtid.models.family import Doubles
+from rtid.models.response.curve import BEND, DELAY, DRAG, FACTORS, GAIN, SPRING
+from rtid.models.response.fitting import Fit
+from rtid.results import Parameter
+
+DEVIATIONS = 2.0  # in the half-width of a 95% interval
+MOST_DAMPING = 0.5  # a factor with more makes no peak, and is a lag
+FLANK, FLANK_POINTS = 1.35, 2  # a mode has so many supported points on each side, within this ratio
+WIDEST_MODE = 0.05  # the half-width of its frequency, as a share
+LEAST_EFFECT = 0.25  # of a pole beside a zero that nearly cancels it, as a share of the response
+MASS_LINE = 1.3  # the ratio of frequencies over which the inertia must dominate
+LEAST_INERTIA_DOUBT = 0.01  # a deviation, as a share
+LEAST_DELAY_DOUBT = 0.03  # likewise
+BEYOND = 0.2  # the share of what stands for the rig above the band, that may be a lag or not
+WIDEST_PARAMETER = 0.5  # a half-width, as a share
+POOR_FIT = 0.15  # a curve with a larger misfit is not the rig's
+NEGATIVE = "It cannot be negative, so check the channels' signs."
+
+
+class Peak(NamedTuple):
+    kind: Literal["resonance", "antiresonance"]
+    frequency: float
+    damping: float
+    resolved: bool  # it is wider than the window, so its damping is the rig's
+
+
+def modes(fit: Fit) -> list[Peak]:
+    return sorted(_modes(fit), key=lambda each: each.frequency) if fit.misfit <= POOR_FIT else []
+
+
+def _modes(fit: Fit) -> Iterator[Peak]:
+    curve, doubts = fit.curve, DEVIATIONS * np.sqrt(np.diagonal(fit.covariance))
+    if (spring := curve.values[SPRING]) > doubts[SPRING] / (2 * WIDEST_MODE):  # the rig hangs on a spring
+        root = float(np.sqrt(spring))
+        yield from _peak(fit, "resonance", curve.bottom * root, abs(curve.values[DRAG]) / (2 * root))
+    places, sides = np.log(curve.frequencies) + 1j * curve.dampings, [each.side for each in curve.factors]
+    for at, factor in enumerate(curve.factors):
+        nearest = abs(places - places[at])[np.not_equal(sides, factor.side)].min(initial=np.inf)
+        distinct = nearest > LEAST_EFFECT * curve.dampings[at] and doubts[FACTORS + 2 * at] < WIDEST_MODE
+        if factor.order == 2 and distinct:
+            kind: Literal["resonance", "antiresonance"] = "antiresonance" if factor.side > 0 else "resonance"
+            yield from _peak(fit, kind, curve.frequencies[at], curve.dampings[at])
+
+
+def _peak(fit: Fit, kind: Literal["resonance", "antiresonance"], at: float, damping: float) -> Iterator[Peak]:
+    below, middle, above = np.searchsorted(fit.points.frequency, [at / FLANK, at, at * FLANK])
+    if damping < MOST_DAMPING and min(middle - below, above - middle) >= FLANK_POINTS:
+        window = float(np.median(fit.points.spread[below:above]))
+        yield Peak(kind, float(at), float(damping), bool(damping * at > window / 2))
+
+
+def inertia(fit: Fit, unit: str | None) -> Parameter:
+    """Below every mode, and above where friction or a spring takes over."""
+    curve, frequency = fit.curve, fit.points.frequency
+    value = float(curve.sign * np.exp(-curve.values[GAIN]))
+    start = curve.bottom * max(abs(curve.values[DRAG]), np.sqrt(abs(curve.values[SPRING])))
+    on_line = (frequency >= start) & (frequency < curve.frequencies.min(initial=np.inf))
+    # What even the better points lack in coherence may be noise on the input, or a sensor that was dead.
+    incoherent = 1 - np.quantile(fit.points.coherence, 0.75)
+    doubts = np.sqrt(fit.covariance[GAIN, GAIN]), LEAST_INERTIA_DOUBT, fit.misfit / 2, incoherent / 2
+    share, line = DEVIATIONS * math.hypot(*doubts), frequency[on_line]
+    advice = None
+    if fit.misfit > POOR_FIT:
+        advice = (
+            "No inertia with modes and a delay fits this response. Drive the rig harder than its friction."
+        )
+    elif len(line) < 2 or line[-1] < MASS_LINE * line[0] or share > WIDEST_PARAMETER:
+        advice = "Excite a wider band below the first mode, where the rig moves as one mass."
+    elif value < 0:
+        advice = NEGATIVE
+    half = float(min(share, 1e3)) * abs(value)
+    return Parameter(value, value - half, value + half, not advice, unit=unit, advice=advice)
+
+
+def delay(fit: Fit, period: float) -> Parameter:
+    """The dead time, and the lag of every factor that is no mode. Half a period of it is the hold's."""
+    curve = fit.curve
+    slopes: Doubles = np.zeros(len(curve.values))
+    slopes[DELAY], value = 1 / (2 * np.pi * curve.top), curve.dead_time
+    unseen = LEAST_DELAY_DOUBT * abs(value) + BEYOND * abs(curve.values[BEND]) * slopes[DELAY]
+    parts = zip(curve.factors, curve.frequencies, curve.dampings, strict=True)
+    for at, (factor, frequency, damping) in enumerate(parts):
+        if factor.order == 1 or damping >= MOST_DAMPING or frequency > curve.top:
+            lag = (
+                -factor.side
+                * factor.hand
+                * (2 * damping if factor.order == 2 else 1)
+                / (2 * np.pi * frequency)
+            )
+            slopes[FACTORS + 2 * at : FACTORS + 2 * at + 2] = -lag, lag
+            value += float(lag)
+            unseen += BEYOND * abs(lag) * (frequency > curve.top)
+    half = DEVIATIONS * float(np.sqrt(slopes @ fit.covariance @ slopes + unseen**2))
+    fits = fit.misfit <= POOR_FIT
+    negligible = fits and abs(value) <= half <= period / 2
+    known = negligible or (fits and half <= WIDEST_PARAMETER * abs(value))
+    advice = None if known else "Excite higher frequencies, where a delay turns the phase."
+    return Parameter(value, value - half, value + half, known, negligible, unit="s", advice=advice)
