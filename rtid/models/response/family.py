@@ -11,7 +11,7 @@ from rtid import limits
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, KernelConfig
-from rtid.models.family import Doubles, ExportPlan, Family, Findings, Names, Units
+from rtid.models.family import Description, Doubles, ExportPlan, Family, Findings, Names, Units
 from rtid.models.loop import LoopPlant
 from rtid.models.options import Settings
 from rtid.models.response import judging, reading
@@ -141,6 +141,27 @@ class FrequencyResponse(Family):
             unit = " or ".join(sorted(si)) or f"{load or '(N or N·m)'}·s²/{motion or '(m or rad)'}"
             parameters[name] = dataclasses.replace(parameters[name], unit=unit)
         return dataclasses.replace(found, parameters=parameters)
+
+    def describe(self, engine: Engine, names: Names) -> Description:
+        inputs, outputs, references = names["input"], self.outputs(names), names.get("reference")
+        y, u, r = (", ".join(each) for each in (outputs, inputs, references or inputs))
+        parameters = [name for name, _ in self._parameters(self._learned(engine))]
+        meanings = [
+            meaning
+            for input, output in zip(inputs, outputs, strict=False)
+            for meaning in (
+                f"{input} for each unit of the acceleration of {output}, below the first mode",
+                f"how long {output} lags behind {input}: dead time, fast lags, and half a period for the hold",
+            )
+        ]
+        return Description(
+            f"The frequency response from {u} to {y}, averaged over the run. It assumes only that the rig is "
+            "linear at this size of motion." + f" {r} is the instrument of a closed loop." * bool(references),
+            [f"G(f) = S({y}; {r}) / S({u}; {r})"],
+            "S is a cross-spectrum. The modes and the parameters come from a curve that is fitted to G where "
+            "the coherence supports it.",
+            dict(zip(parameters, meanings, strict=False)),
+        )
 
     def decisive(self, parameters: Mapping[str, Parameter]) -> Mapping[str, Parameter]:
         return {name: each for name, each in parameters.items() if name.startswith("inertia")}
