@@ -15,6 +15,7 @@ import pytest
 
 import exact_rigs
 import rtid
+from flexible_drives import Drive, excitation
 from rigs import gimbal_roles, oscillator_roles, simulated
 from rtid._core import dispatch
 
@@ -41,6 +42,12 @@ def one_joint():
 def axis_by_velocity():
     roles = gimbal()
     return {"velocity": np.gradient(roles["position"][:, 1]) * 1000, "input": roles["input"][:, 1]}
+
+
+def drive(loop_hz=0):
+    injected = excitation("noise", 4, high=60)
+    rows = Drive(zeros=(), poles=()).run(injected, step=1e-7, loop_hz=loop_hz)
+    return rows | ({"reference": injected} if loop_hz else {})
 
 
 SMALL = {"hidden": [6]}
@@ -71,6 +78,8 @@ CASES = {
     "map": ("map", arm, {"learner": "sgd", "replays": 0}),
     "state-space": ("state-space", arm, {"rate": 10}),
     "state-space-linear": ("state-space", one_joint, {"rate": 10, "states": 3, "linear": True}),
+    "response": ("response", drive, {"rate": 1000}),
+    "response-closed-loop": ("response", lambda: drive(loop_hz=2), {"rate": 1000}),
     "dynamic": ("dynamic", arm, {"rate": 10}),
     "dynamic-distributed": ("dynamic", arm, {"rate": 10, "rule": "distributed", "learner": "sgd"}),
     "dynamic-adam": ("dynamic", arm, {"rate": 10, "learner": "adam"}),

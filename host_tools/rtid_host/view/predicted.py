@@ -22,7 +22,7 @@ class Trace:
 def recent_fit(snapshot: Snapshot) -> list[Trace]:
     """The model as it is now, frozen, on the latest rows. While learning, it has seen most of them."""
     model, times = snapshot.model, snapshot.recent_times
-    if model is None or model.engine.rate is None or not len(times):
+    if model is None or model.engine.rate is None or not (len(times) and model.family.predicts_samples):
         return []
     validator = Validator(
         model, rate=snapshot.status.result.stream.rate, one_step=snapshot.one_step, predictions=True

@@ -29,7 +29,8 @@ class Factor(NamedTuple):
 @dataclass(frozen=True)
 class Curve:
     """`values` are of like size: the log of the gain, the delay in radians at `top`, the bend, the loss,
-    the drag and the spring as shares of the inertia at `bottom`, then each factor's log frequency and damping.
+    the drag and the spring as shares of the inertia at `bottom`, then the logs of each factor's frequency and
+    damping.
     """
 
     bottom: float  # Hz

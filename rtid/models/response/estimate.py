@@ -87,7 +87,7 @@ def _strongest(bins: Bins, which: slice) -> Doubles:
     return np.asarray((bins.power(which) / bins.segments[:, None]).max(axis=0))
 
 
-def _adjoint(matrices: Complexes) -> Complexes:
+def _adjoint(matrices: NDArray[Any]) -> NDArray[Any]:
     return matrices.conj().transpose(0, 2, 1)
 
 

@@ -151,7 +151,7 @@ class FrequencyResponse(Family):
             for input, output in zip(inputs, outputs, strict=False)
             for meaning in (
                 f"{input} for each unit of the acceleration of {output}, below the first mode",
-                f"how long {output} lags behind {input}: dead time, fast lags, and half a period for the hold",
+                f"how long {output} lags behind {input}: dead time, fast lags, and the hold's half period",
             )
         ]
         return Description(

@@ -1,8 +1,8 @@
 """Tells whether the inputs follow the outputs, as a controller's do (Haugh's test of causality).
 
-Each channel is whitened by the minimum-phase factor of its own spectrum, which leaves what is new in it at each
-sample. In an open loop, an output's news never comes before an input's. In a closed one the sensor's noise does:
-the controller passes it on, and it pulls a direct estimate towards -1 / controller.
+Each channel is whitened by the minimum-phase factor of its own spectrum, which leaves what is new in it at
+each sample. In an open loop, an output's news never comes before an input's. In a closed one the sensor's
+noise does: the controller passes it on, and it pulls a direct estimate towards -1 / controller.
 """
 
 import numpy as np

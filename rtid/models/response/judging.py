@@ -50,8 +50,8 @@ def warnings(
             yield Caution(
                 "unexplained",
                 f"No curve of modes and a delay comes within {fit.misfit:.0%} of the response of "
-                f"{outputs[o]}, so none is listed. Try: driving the rig well beyond its friction and short of saturation; "
-                "in a closed loop, --reference",
+                f"{outputs[o]}, so none is listed. Try: driving the rig well beyond its friction and short "
+                "of saturation; in a closed loop, --reference",
             )
     if sharp := [f"{each.frequency:.3g}" for each in peaks if not each.resolved]:
         yield Caution(

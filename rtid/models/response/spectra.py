@@ -70,7 +70,7 @@ def stages(sums: Doubles, channels: Channels) -> list[Bins]:
         if not (rows[:, 0] >= 1).all():
             break
         width = 0.5**stage / OCTAVE_SEGMENT
-        centre = width * np.arange(OCTAVE_FIRST_BIN, OCTAVE_FIRST_BIN + len(rows))
+        centre: Doubles = width * (OCTAVE_FIRST_BIN + np.arange(len(rows), dtype=np.float64))
         folded = np.zeros((len(rows), channels.inputs))
         if stage:  # two stages up, the bins reach this one's rate
             above = found[max(stage - 2, 0)]
@@ -116,7 +116,7 @@ def on_one_grid(found: list[Bins], channels: Channels) -> Bins | None:
     for stage in reversed(enough):
         slower = 2 * np.arange(len(stage.centre)) + OCTAVE_FIRST_BIN  # the same frequencies, there
         taken = np.append(taken, False)[np.minimum(slower, len(taken))]
-        usable = (stage.bursts >= FEWEST_BURSTS).all(axis=1) | (stage is enough[0])
+        usable = np.asarray((stage.bursts >= FEWEST_BURSTS).all(axis=1) | (stage is enough[0]))
         usable[: LOWEST_BIN - OCTAVE_FIRST_BIN] = False
         parts.append(stage.where(usable & ~taken))
         taken = taken | usable
