@@ -55,3 +55,15 @@ def test_the_default_restoring_force_beside_the_larger_network(race):
 
     best = race({"default": (learn, 6000), "15, 10": (partial(learn, hidden=[15, 10]), 6000)})
     assert best["15, 10"] / best["default"] >= 3
+
+
+def test_a_response_of_four_channels(record):
+    """The share of one core that it takes at 20 kHz, in single updates from Python."""
+    model, rows = (
+        rtid.Identifier("response", rate=20_000),
+        np.random.default_rng(0).normal(size=(40_000, 2, 2)),
+    )
+    calls = [partial(model.update, position=position, input=input) for position, input in rows.tolist()]
+    mean = np.mean([timed(call) for call in calls])
+    record({"update": mean})
+    assert mean * 20_000 / 1e9 < 0.1

@@ -38,6 +38,7 @@ IDENTIFIERS = {
     "map-polynomial": ("map", SIGNALS, {"learner": "polynomial"}),
     "map-anfis": ("map", SIGNALS, {"learner": "anfis", "rules": 3}),
     "state-space": ("state-space", SIGNALS, {"states": 2}),
+    "response": ("response", ("position", "input"), {}),
     "dynamic-ekf": ("dynamic", SIGNALS, {"hidden": [3]}),
     "dynamic-sgd": ("dynamic", SIGNALS, {"learner": "sgd", "hidden": [3, 3], "rule": "distributed"}),
 }

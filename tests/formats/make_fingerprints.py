@@ -105,6 +105,17 @@ def identifier_bits(make, rig):
     return {"fingerprint": result.fingerprint, "state": saved_state(model), "answers": digest(answers)}
 
 
+def response_bits(rig):
+    """Its answers come from NumPy's solvers, whose last bits differ between platforms."""
+    model = rtid.Identifier("response")
+    model.update_many(**rig(0))
+    return {"fingerprint": model.result().fingerprint, "state": saved_state(model)}
+
+
+def injected(seed):
+    return exact_rigs.gimbal(seed) | {"reference": exact_rigs.gimbal(seed + 1)["input"]}
+
+
 def learner_bits(make):
     learner, roles = make(), exact_rigs.curve()
     learner.update_many(roles["input"], roles["output"])
@@ -114,6 +125,8 @@ def learner_bits(make):
 
 CASES = {name: partial(identifier_bits, make, rig) for name, make, rig in identifiers()}
 CASES |= {name: partial(learner_bits, make) for name, make in learners()}
+CASES["response, spoiled"] = partial(response_bits, partial(spoiled, exact_rigs.lowpass))
+CASES["response, closed loop"] = partial(response_bits, injected)
 
 if __name__ == "__main__":
     # It only adds cases: what an arithmetic has given is never replaced.

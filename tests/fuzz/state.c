@@ -17,6 +17,7 @@
 #include "rtid_recurrent.c"
 #include "rtid_regression.c"
 #include "rtid_reservoir.c"
+#include "rtid_response.c"
 #include "rtid_restoring.c"
 #include "rtid_school.c"
 #include "rtid_series.c"
@@ -47,7 +48,7 @@ static void load_field(rtid_visitor *visitor, const rtid_field *field) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     script input = {bytes, bytes + size};
-    const int model = take_below(&input, 5), learner = take_below(&input, 3), variant = take_below(&input, 3);
+    const int model = take_below(&input, 6), learner = take_below(&input, 3), variant = take_below(&input, 3);
     const rtid_optimizer_config optimizer = {
         take_below(&input, 3), 0.01f, 0.0f, 0.0f, 1.0f, 10.0f, 1e-4f, 10.0f};
     const int features = model == 1 ? 3 : 5;
@@ -76,12 +77,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     const rtid_neurons_config neurons = {4, dynamic_sizes, variant != 0, 1.0f, 30.0f, optimizer, 0};
     const int32_t orders[] = {2, 1, 3}, units[] = {variant, 0, 1}, integrating[] = {0, 0, 1};
     const rtid_state_space_config state_space = {{1, 1, 3, orders, units, integrating, 1}, 1, 0};
+    const rtid_response_config response = {1, 1, variant == 1, variant};
     const rtid_identifier_config configs[] = {
         {{2, 1, 1, 100.0}, 1, rtid_physical_kind, &physical},
         {{2, 0, 0, variant ? 100.0 : 0.0}, 1, rtid_tried_lagged_kind, &lagged},
         {{variant ? 2 : 4, 0, variant < 2, 100.0}, 1, rtid_restoring_kind, &restoring},
         {{2, 0, 0, 100.0}, 1, rtid_tried_dynamic_kind, &neurons},
         {{2, 0, 0, 100.0}, 1, rtid_state_space_kind, &state_space},
+        {{2 + (variant == 1), 0, variant == 2, 100.0}, 1, rtid_response_kind, &response},
     };
 
     rtid_identifier identifier;

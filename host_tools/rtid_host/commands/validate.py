@@ -36,6 +36,8 @@ def validate(
     predictions: Path | None = None,
 ) -> Outcome:
     model, audience = load_model(model_file), with_cutoff(audience, stop)
+    if predictions and not model.family.predicts_samples:
+        raise InputError(f"{model.settings.model} predicts no samples.\nTry: leaving out --predictions")
     rate = run.channels.rate or model.settings.rate
     source = open_source(spec, run.stream, rate=rate)
     with opened(source, stop) as layout, ExitStack() as files:

@@ -30,6 +30,7 @@ DEFAULT_MODELS = {
     "narx": _SIGNALS,
     "dynamic": _SIGNALS,
     "state-space": _SIGNALS,
+    "response": {"position": 1, "input": 1},
     "axis": {"position": 1, "input": 1},
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 from rtid.models.family import Doubles
 from rtid.models.response import feedback, spectra
 from rtid.models.response.estimate import Points, estimate
-from rtid.models.response.fitting import Fit, fit
+from rtid.models.response.fitting import CurveFit, fit
 
 FITTED_TOP = 0.4  # of the rate; above it, the sampling shapes the response more than the rig does
 FOLLOWS = 0.1  # the share of what is new in an input that the outputs must explain
@@ -48,11 +48,11 @@ class Analysis:
         return np.flatnonzero(shares > FOLLOWS).tolist()
 
     @cached_property
-    def fits(self) -> list[Fit | None]:
+    def fits(self) -> list[CurveFit | None]:
         """Of the own pairs. That of a motion is of its acceleration."""
         return [self._fit(self.points[pair]) if self.points else None for pair in self.own_pairs]
 
-    def _fit(self, points: Points) -> Fit | None:
+    def _fit(self, points: Points) -> CurveFit | None:
         points = points.where(points.supported & (points.frequency <= FITTED_TOP * self.rate))
         points = replace(
             points, value=points.value * (2j * np.pi * points.frequency) ** (self.integrals or 0)

@@ -20,7 +20,7 @@ LEAST_DAMPING, MOST_DAMPING = 1e-3, 3.0
 REACH_BELOW, REACH_ABOVE = 2.0, 10.0  # how far beyond the band a factor may lie
 
 
-class Factor(NamedTuple):
+class CurveFactor(NamedTuple):
     side: int  # 1 above the line, and -1 below
     order: int
     hand: int = 1  # -1 if its roots are in the right half plane
@@ -36,7 +36,7 @@ class Curve:
     bottom: float  # Hz
     top: float
     values: Doubles
-    factors: tuple[Factor, ...] = ()
+    factors: tuple[CurveFactor, ...] = ()
     power: int = 0
     sign: int = 1
 
@@ -52,7 +52,7 @@ class Curve:
     def dead_time(self) -> float:
         return float(self.values[DELAY] / (2 * np.pi * self.top))
 
-    def with_factor(self, factor: Factor, frequency: float, damping: float) -> Self:
+    def with_factor(self, factor: CurveFactor, frequency: float, damping: float) -> Self:
         values = np.append(self.values, np.log([frequency, damping]))
         return replace(self, values=values, factors=(*self.factors, factor))
 

@@ -18,7 +18,7 @@ from rtid.models.response import judging, reading
 from rtid.models.response.analysis import Analysis
 from rtid.models.response.curve import DRAG, GAIN, SPRING
 from rtid.models.response.estimate import Points
-from rtid.models.response.fitting import Fit
+from rtid.models.response.fitting import CurveFit
 from rtid.models.response.spectra import Channels
 from rtid.results import Mode, Parameter, Response, Result, Score, Verdict, verdicts
 from rtid.samples import MOTION, describe_shape
@@ -217,7 +217,7 @@ def _response(points: Points, input: str, output: str) -> Response:
     return Response(input, output, *(tuple(each.tolist()) for each in arrays))
 
 
-def _loop_plant(fit: Fit, points: Points, integrals: int, input: str, position: str) -> LoopPlant:
+def _loop_plant(fit: CurveFit, points: Points, integrals: int, input: str, position: str) -> LoopPlant:
     curve, bottom = fit.curve, 2 * np.pi * fit.curve.bottom
     inertia = float(curve.sign * np.exp(-curve.values[GAIN]))
     to_position = (2j * np.pi * points.frequency) ** (integrals - 2)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtid.models.family import Doubles
-from rtid.models.response.curve import BEND, DELAY, DRAG, FACTORS, GAIN, LOSS, SPRING, Curve, Factor
+from rtid.models.response.curve import BEND, DELAY, DRAG, FACTORS, GAIN, LOSS, SPRING, Curve, CurveFactor
 from rtid.models.response.estimate import Points
 
 FEWEST_POINTS = 12
@@ -38,11 +38,11 @@ PRIORS = {BEND: 0.3, LOSS: 0.2, DRAG: 1.0, SPRING: 0.5}
 RISING = 0.4  # the slope of an acceleration's first octave, above which drag or a spring rules there
 FALLEN = 0.3  # of the size's logarithm, by which it must drop behind that rise
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
-POLE, ZERO, LAG, LEAD = Factor(-1, 2), Factor(1, 2), Factor(-1, 1), Factor(1, 1)
+POLE, ZERO, LAG, LEAD = CurveFactor(-1, 2), CurveFactor(1, 2), CurveFactor(-1, 1), CurveFactor(1, 1)
 
 
 @dataclass(frozen=True)
-class Fit:
+class CurveFit:
     curve: Curve
     covariance: Doubles  # of its values, widened by the misfit
     misfit: float  # the RMS of the relative error, beyond the points' own noise
@@ -124,7 +124,7 @@ class _Problem:
         return best
 
 
-def fit(points: Points, *, rigid: bool, biased: bool) -> Fit | None:
+def fit(points: Points, *, rigid: bool, biased: bool) -> CurveFit | None:
     """`rigid` says that it is an acceleration's, and `biased` that the input was its own instrument."""
     if len(points.frequency) < FEWEST_POINTS:
         return None
@@ -238,7 +238,7 @@ def _phased(problem: _Problem, curve: Curve) -> Curve:
     return best.curve
 
 
-def _with_doubt(problem: _Problem, curve: Curve) -> Fit | None:
+def _with_doubt(problem: _Problem, curve: Curve) -> CurveFit | None:
     """Errors that run alike from point to point count as fewer, and larger ones than the noise as noise."""
     errors, slopes = problem.errors(curve)
     if not (np.isfinite(errors).all() and np.isfinite(slopes).all()):
@@ -254,7 +254,7 @@ def _with_doubt(problem: _Problem, curve: Curve) -> Fit | None:
     covariance[np.ix_(free, free)] = np.linalg.pinv(normal, hermitian=True, rcond=1e-15)
     deviation = np.tile(problem.deviation, 2)
     beyond = 2 * np.average((errors**2 - 1) * deviation**2, weights=np.hypot(deviation, 5 * FLOOR) ** -2)
-    return Fit(curve, covariance, float(np.sqrt(max(beyond, 0.0))), problem.points)
+    return CurveFit(curve, covariance, float(np.sqrt(max(beyond, 0.0))), problem.points)
 
 
 def _running_median(values: Doubles, count: int) -> Doubles:

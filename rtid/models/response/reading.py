@@ -8,7 +8,7 @@ import numpy as np
 
 from rtid.models.family import Doubles
 from rtid.models.response.curve import BEND, DELAY, DRAG, FACTORS, GAIN, SPRING
-from rtid.models.response.fitting import Fit
+from rtid.models.response.fitting import CurveFit
 from rtid.results import Parameter
 
 DEVIATIONS = 2.0  # in the half-width of a 95% interval
@@ -32,11 +32,11 @@ class Peak(NamedTuple):
     resolved: bool  # it is wider than the window, so its damping is the rig's
 
 
-def modes(fit: Fit) -> list[Peak]:
+def modes(fit: CurveFit) -> list[Peak]:
     return sorted(_modes(fit), key=lambda each: each.frequency) if fit.misfit <= POOR_FIT else []
 
 
-def _modes(fit: Fit) -> Iterator[Peak]:
+def _modes(fit: CurveFit) -> Iterator[Peak]:
     curve, doubts = fit.curve, DEVIATIONS * np.sqrt(np.diagonal(fit.covariance))
     if (spring := curve.values[SPRING]) > doubts[SPRING] / (2 * WIDEST_MODE):  # the rig hangs on a spring
         root = float(np.sqrt(spring))
@@ -50,14 +50,16 @@ def _modes(fit: Fit) -> Iterator[Peak]:
             yield from _peak(fit, kind, curve.frequencies[at], curve.dampings[at])
 
 
-def _peak(fit: Fit, kind: Literal["resonance", "antiresonance"], at: float, damping: float) -> Iterator[Peak]:
+def _peak(
+    fit: CurveFit, kind: Literal["resonance", "antiresonance"], at: float, damping: float
+) -> Iterator[Peak]:
     below, middle, above = np.searchsorted(fit.points.frequency, [at / FLANK, at, at * FLANK])
     if damping < MOST_DAMPING and min(middle - below, above - middle) >= FLANK_POINTS:
         window = float(np.median(fit.points.spread[below:above]))
         yield Peak(kind, float(at), float(damping), bool(damping * at > window / 2))
 
 
-def inertia(fit: Fit, unit: str | None) -> Parameter:
+def inertia(fit: CurveFit, unit: str | None) -> Parameter:
     """Below every mode, and above where friction or a spring takes over."""
     curve, frequency = fit.curve, fit.points.frequency
     value = float(curve.sign * np.exp(-curve.values[GAIN]))
@@ -80,7 +82,7 @@ def inertia(fit: Fit, unit: str | None) -> Parameter:
     return Parameter(value, value - half, value + half, not advice, unit=unit, advice=advice)
 
 
-def delay(fit: Fit, period: float) -> Parameter:
+def delay(fit: CurveFit, period: float) -> Parameter:
     """The dead time, and the lag of every factor that is no mode. Half a period of it is the hold's."""
     curve = fit.curve
     slopes: Doubles = np.zeros(len(curve.values))
