@@ -36,7 +36,7 @@ def test_two_pages_and_a_stalled_connection_at_10_khz():
                 megabytes.append(process.memory_info().rss / 1e6)
             cpu = sum(process.cpu_times()[:2])
             wire.drain()
-        watching.get_by_text("finished").wait_for()
+        watching.get_by_text("Verdict:").wait_for()
         stream = json.loads(run.stdout.read())["stream"]
     took, steady = sent.result()[-1][0] - sent.result()[0][0], megabytes[len(megabytes) // 3 :]
     print(f"\n{stream} in {took:.2f} s; {cpu:.1f} s of CPU; {min(steady):.0f} to {max(steady):.0f} MB")

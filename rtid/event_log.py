@@ -10,7 +10,7 @@ from rtid._core.records import KernelEvent
 from rtid.results import Caution, Event
 from rtid.results.verdicts import DOUBTS
 
-LISTED = {"spike": 5, "out-of-range": 5, "wrap": 5, "rejected": 20, "bad-time": 20}
+LISTED = {"spike": 5, "out-of-range": 5, "wrap": 5, "rejected": 20, "bad-time": 20, "mark": 5000}
 LISTED_OTHERWISE = 200
 MANY_JUMPS = 3
 # What the user did, and what became of it. It is no part of what was learned.

@@ -278,6 +278,29 @@ def test_an_error_is_told_on_the_page(page):
     expect(page.locator("#notice span")).to_have_text(err.partition("error: ")[2])
 
 
+def test_an_output_that_fails_at_the_end_leaves_nothing_green(page, tmp_path):
+    header, rows_at = swinging(200)
+    (folder := tmp_path / "models").mkdir()
+    flags = ["--model", "axis", "--save", folder / "rig.rtid"]
+    with served("identify", "-", *flags, stdin=subprocess.PIPE) as (run, url):
+        page.goto(url)
+        run.stdin.write((header + lines(rows_at(np.arange(2000)))).decode())
+        run.stdin.flush()
+        expect(page.locator("#verdict")).to_be_visible()
+        folder.rmdir()
+        assert "Verdict: good." in run.communicate(timeout=60)[0]
+    expect(page.locator("#phase")).to_have_text("failed")
+    expect(page.locator("#notice")).to_contain_text("rig.rtid")
+    expect(page.locator(".good")).to_have_count(0)
+
+
+def test_a_run_that_only_records_shows_the_units_of_its_source(tmp_path):
+    with served("identify", "-", "--record", tmp_path / "run.mcap", stdin=subprocess.PIPE) as (run, url):
+        run.stdin.write("t,q [deg],tau\n" + "".join(f"{row / 100},{row},1\n" for row in range(200)))
+        run.stdin.flush()
+        assert [each["unit"] for each in wait_for(lambda: state(url))["channels"]] == ["deg", "as logged"]
+
+
 def test_only_the_page_itself_may_ask_or_act(rtid, run_csv):
     rtid("identify", run_csv, "--model", "gimbal", "--save", "rig.rtid")
     with served("validate", "rig.rtid", "-", "--json", stdin=subprocess.PIPE) as (run, url):

@@ -48,6 +48,7 @@ class Status:
     frozen: bool
     ended: bool
     free_run: bool  # the model is learning, and its free-run error is the one that counts
+    stated_units: Mapping[str, str]  # by channel, as the source has them
 
 
 class Observer:
@@ -89,6 +90,7 @@ class Observer:
             running.engine.frozen,
             progress.ended,
             free_run,
+            progress.layout.units,
         )
 
     def _live_warnings(self, progress: Progress) -> list[Caution]:

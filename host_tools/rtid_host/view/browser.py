@@ -38,6 +38,8 @@ def browser_view(history: History, truth: Mapping[str, float] | None, stop: Stop
             with suppress(Interrupted):
                 page.allow_last_look()
             raise
+        if history.failure:
+            page.state.fail(history.failure)
         with suppress(Interrupted):
             if attended and not stop.is_set():
                 say(f"The page stays at {page.url} until Ctrl-C.")

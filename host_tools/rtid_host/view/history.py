@@ -141,6 +141,7 @@ class History:
     """`watch` is a Watcher. Any thread may take a `snapshot`."""
 
     def __init__(self) -> None:
+        self.failure: Exception | None = None  # that the command ends with, beside its result
         self._lock = threading.Lock()
         self._observer = Observer()
         self._status: Status | None = None

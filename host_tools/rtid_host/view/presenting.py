@@ -44,4 +44,6 @@ def present(
         if report and history:
             with failures.noted():
                 write_report(report, outcome.result, history.snapshot(), stopped=stopped, saved=outcome.saved)
+        if history:
+            history.failure = failures.error
     return replace(outcome, failure=failures.error)

@@ -17,11 +17,12 @@ NO_PREDICTIONS: Mapping[str, Any] = {"fits": [], "surfaces": [], "friction": []}
 
 def units_of(snapshot: Snapshot) -> dict[str, str]:
     """By name, of the channels and the outputs."""
-    logged = dict.fromkeys(snapshot.channels, AS_LOGGED)
     if snapshot.model is None:
         awaits_model = snapshot.learning or snapshot.status.frozen  # its copy comes with the next snapshot
-        return {} if awaits_model else logged
-    units, names = logged | axis_units(snapshot.model), snapshot.model.names()
+        stated = snapshot.status.stated_units
+        return {} if awaits_model else {name: stated.get(name) or AS_LOGGED for name in snapshot.channels}
+    units = dict.fromkeys(snapshot.channels, AS_LOGGED) | axis_units(snapshot.model)
+    names = snapshot.model.names()
     # A source may have other names than those that the model was learned from.
     own = [name for role in snapshot.recent for name in names.get(role, ())]
     if len(own) == len(snapshot.channels):
