@@ -185,7 +185,7 @@ class OnlineModel:
 
     def take_events(self) -> None:
         if reported := self.engine.take_events():
-            channels = [name for group in self.names().values() for name in group]
+            channels = self.family.kernel_channels(self.names())
             self.log.add_reported(reported, channels, self.outputs())
 
     # What it knows

@@ -99,6 +99,26 @@ static void *physical_place(const void *configuration, rtid_arena *arena) {
 
 RTID_INLINE int physical_is_probed(const rtid_physical *model) { return RTID_WITH_PROBES && model->probes; }
 
+/* An axis's place among the inputs and the scores, or -1. */
+RTID_INLINE int physical_output(const rtid_physical *model, int axis) {
+    const uint32_t passive = model->config->passive;
+    int output = axis;
+    if (!passive) return axis;
+    for (int a = 0; a < axis; a++) output -= (int)(passive >> a & 1u);
+    return passive >> axis & 1u ? -1 : output;
+}
+
+/* The tick with an input for every axis. The despiker reads each value before it writes over it. */
+static RTID_APART const double *physical_widen(const rtid_physical *model, const double *tick) {
+    const int axes = model->config->axes;
+    double *wide = model->despiker.clean;
+    for (int a = 0; a < axes; a++) {
+        const int output = physical_output(model, a);
+        wide[a] = tick[a], wide[axes + a] = output < 0 ? 0.0 : tick[axes + output];
+    }
+    return wide;
+}
+
 static void physical_restart(const rtid_physical *model, rtid_equation *equation) {
     if (physical_is_probed(model))
         rtid_correction_restart(&model->probes->each[equation - model->equations].correction);
@@ -182,15 +202,17 @@ static void physical_score(rtid_identifier *identifier, const rtid_physical *mod
                            float correction) {
     const rtid_equation *equation = &model->equations[axis];
     const float *row = model->filtered;
+    const int output = physical_output(model, axis);
     rtid_outcome outcome;
+    if (output < 0) return;
     outcome.target = row[equation->terms];
     outcome.predicted = physical_predict(equation, model->frozen_values, row) + correction;
     outcome.linear = physical_predict(equation, model->frozen_values + model->config->parameters, row);
     outcome.trivial = 0.0f;
     outcome.outside = rtid_abs(row[equation->terms + 1]) > PHYSICAL_OUTSIDE * model->frozen_spans[axis];
     outcome.familiar = !outcome.outside;
-    rtid_score_add(&identifier->scores[axis], &outcome);
-    rtid_identifier_watch(identifier, axis, &outcome, model->motion.rate);
+    rtid_score_add(&identifier->scores[output], &outcome);
+    rtid_identifier_watch(identifier, output, &outcome, model->motion.rate);
 }
 
 /* Reports the measured and the predicted inputs to the observer, before the low-pass. */
@@ -204,11 +226,14 @@ static void physical_report_example(rtid_identifier *identifier, rtid_physical *
                             model->shown + axes};
     for (int a = 0; a < axes; a++) {
         const rtid_equation *equation = &model->equations[a];
-        float input = model->shown[a] = model->registers[a * RTID_SIGNALS + RTID_U];
+        const int output = physical_output(model, a);
+        if (output < 0) continue;
+        float input = model->shown[output] = model->registers[a * RTID_SIGNALS + RTID_U];
+        float *predicted = &model->shown[axes + output];
         example.trusted &= physical_gather(model, equation, 1.0f);
-        model->shown[axes + a] = physical_predict(equation, model->frozen_values, model->row) +
-                                 (input - model->row[equation->terms]);
-        if (physical_is_probed(model)) model->shown[axes + a] += model->probes->each[a].correction.latest;
+        *predicted = physical_predict(equation, model->frozen_values, model->row) +
+                     (input - model->row[equation->terms]);
+        if (physical_is_probed(model)) *predicted += model->probes->each[a].correction.latest;
     }
     identifier->observer.example(&identifier->observer, &example);
 }
@@ -271,7 +296,8 @@ static void physical_tick(rtid_identifier *identifier) {
     for (int a = 0; a < model->config->axes; a++)
         model->motion.each[a].held = identifier->frozen && model->equations[a].fits[0].count > 0.0f;
     if (clock->starts_run) rtid_despiker_new_run(&model->despiker);
-    int ready = rtid_despiker_push(&model->despiker, clock->tick, clock->step, &identifier->observer);
+    const double *tick = model->config->passive ? physical_widen(model, clock->tick) : clock->tick;
+    int ready = rtid_despiker_push(&model->despiker, tick, clock->step, &identifier->observer);
     if (clock->starts_run || model->despiker.jumped) physical_new_run(model);
     if (!ready || !physical_check_sensors(identifier, model)) return;
     if (!RTID_PREDICT_ONLY && physical_is_probed(model) && !identifier->frozen)
@@ -312,7 +338,8 @@ static void physical_begin_watch(rtid_identifier *identifier) {
         rtid_axis_fit fit;
         rtid_estimate_axis(identifier, band, a, &fit);
         model->frozen_spans[a] = fit.count > 0.0f ? fit.acceleration : RTID_HUGE;
-        identifier->scores[a].healthy =
+        if (physical_output(model, a) < 0) continue;
+        identifier->scores[physical_output(model, a)].healthy =
             rtid_max(PHYSICAL_HEALTHY_MARGIN * fit.residual, PHYSICAL_HEALTHY_FLOOR) * fit.input;
     }
     if (!physical_is_probed(model)) return;

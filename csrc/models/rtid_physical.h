@@ -8,7 +8,7 @@
  * apart. Each axis has its own least-squares factor in each band; rtid_estimate.h joins them.
  *
  * That is the plain fit. Unless it is all that is wanted, the probes of rtid_probes.h run beside it.
- * Channels: positions, then inputs. */
+ * Channels: positions, then the driven axes' inputs. */
 #ifndef RTID_PHYSICAL_H
 #define RTID_PHYSICAL_H
 
@@ -36,6 +36,7 @@ typedef struct {
     int plain; /* it runs no probes */
     /* For each axis: a bit for each probe that its terms do not already hold, and whether any is fixed. */
     const int32_t *probes;
+    uint32_t passive; /* a bit for each axis that has no input channel and no score; its input is zero */
 } rtid_physical_config;
 
 typedef struct {

@@ -26,7 +26,7 @@ FAMILIES: dict[str, type[Family]] = {
     "map": Map,
 }
 NAMES = (*term_table.BUILT_IN, *FAMILIES)
-CHOICES = f"{', '.join(NAMES)} or FILE.toml"
+CHOICES = f"{', '.join(NAMES)}, FILE.toml or FILE.urdf"
 
 ONLINE_LEARNERS = tuple(name for name, learner in LEARNERS.items() if learner.online)
 LEARNER_OPTIONS = tuple(
@@ -43,15 +43,15 @@ def help_text(text: str) -> str:
 
 
 def is_file(model: str) -> bool:
-    return model.lower().endswith(".toml")
+    return model.lower().endswith((".toml", ".urdf", ".xacro"))
 
 
 def named(model: str | os.PathLike[str]) -> Settings:
-    """The bare settings of a built-in model, or of a term table in a file."""
+    """The bare settings of a built-in model, or of a term table or a URDF in a file."""
     name = os.fspath(model) if isinstance(model, os.PathLike) else model
     if isinstance(name, str) and name not in NAMES and (is_file(name) or os.path.isfile(name)):
         return Settings(Path(name).name, toml_file.read_text(Path(name)))
-    checks.one_of("model", name, (*NAMES, "FILE.toml"))
+    checks.one_of("model", name, (*NAMES, "FILE.toml", "FILE.urdf"))
     return Settings(name, term_table.built_in_text(name) if name in term_table.BUILT_IN else None)
 
 

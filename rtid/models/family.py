@@ -162,12 +162,21 @@ class Family(ABC):
         return None
 
     @classmethod
+    def passive(cls, settings: Settings) -> Sequence[int]:
+        """The axes, from 1, that have no input."""
+        return ()
+
+    @classmethod
     def choose_roles(cls, named: Collection[str], present: Callable[[str], bool]) -> list[str]:
         """The roles to read, from those that the user named and those that a source has under usual names."""
         return list(cls.roles)
 
     def outputs(self, names: Names) -> Sequence[str]:
         return names[str(self.target_role)]
+
+    def kernel_channels(self, names: Names) -> Sequence[str]:
+        """In the order by which its events number them."""
+        return [name for group in names.values() for name in group]
 
     # The kernel
 

@@ -33,7 +33,7 @@ def _mass_matrix(value: Any) -> Any:
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     model: str
-    table: str | None = None  # a physical model's TOML
+    table: str | None = None  # a physical model's TOML or URDF
     shape: dict[str, int] = {}  # how many channels each role has
 
     rate: Annotated[
@@ -65,6 +65,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     plain: Annotated[
         bool, About("plain", "", "Run no probes: lighter, but it assumes the terms are all there is.", "true")
     ] = False
+
+    passive: Annotated[
+        tuple[int, ...],
+        About("passive", "N[,N]", "The joints, from 1, that have no motor and no input.", "2"),
+    ] = ()
 
     learner: Annotated[Name | None, About("learner", "NAME", "{learners}. [ekf]", "ekf")] = None
     hidden: Annotated[Layers | None, About("hidden", "15,10", "Units in each hidden layer.", "15,10")] = None

@@ -29,6 +29,8 @@ class Parameter:
         Where it is not identified, the motion that would help.
     plain
         The least-squares value of the stated terms alone, for this motion. It has no interval.
+    nominal
+        The value that the model's URDF states, if it has inertial values.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Parameter:
     unit: str | None = None
     advice: str | None = None
     plain: float | None = None
+    nominal: float | None = None
 
     @property
     def verdict(self) -> str:
@@ -121,6 +124,7 @@ class Score:
     linear: float | None  # of a linear model trained on the same data
     trivial: float | None  # of the training mean; one step ahead, of the last output; for a force, of zero
     outside: float | None  # the share of samples outside the training range
+    nominal: float | None = None  # of a URDF's own values, which then take the linear model's place
 
 
 @dataclass(frozen=True)

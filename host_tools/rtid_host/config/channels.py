@@ -106,10 +106,18 @@ def listing(source: Named, layout: Layout) -> Layout:
 
 
 def select(
-    source: Named, layout: Layout, settings: ChannelSettings, family: type[Family], axes: int | None
+    source: Named,
+    layout: Layout,
+    settings: ChannelSettings,
+    family: type[Family],
+    axes: int | None,
+    passive: Sequence[int] = (),
 ) -> Selection:
-    """Each role has `axes` channels, or any number if None. A file of groups then gives these channels."""
-    finder = _Finder(source, listing(source, layout), axes)
+    """Each role has `axes` channels, or any number if None. The `passive` ones, from 1, have no input.
+
+    A file of groups then gives these channels.
+    """
+    finder = _Finder(source, listing(source, layout), axes, passive)
     roles = _roles(finder, settings, family)
     columns = {role: finder.for_role(role, settings.roles.get(role)) for role in ROLES if role in roles}
     finder, columns = finder.narrowed(columns, settings.time, tests_only=True)
@@ -228,10 +236,11 @@ def _roles(finder: "_Finder", settings: ChannelSettings, family: type[Family]) -
 class _Finder:
     numbered = True  # the columns are those of the source's first group
 
-    def __init__(self, source: Named, layout: Layout, axes: int | None) -> None:
+    def __init__(self, source: Named, layout: Layout, axes: int | None, passive: Sequence[int] = ()) -> None:
         self.source, self.layout = source.name, layout
         self._file = source if isinstance(source, SignalFile) else None
         self._channels, self._axes = layout.channels, axes
+        self._driven = [axis for axis in range(1, (axes or 0) + 1) if axis not in passive]
 
     def has(self, wanted: str = "") -> str:
         names, notes = self._channels, " ".join(["", *self._file.notes]) if self._file else ""
@@ -292,16 +301,18 @@ class _Finder:
         )
 
     def for_role(self, role: str, wanted: tuple[str, ...] | None) -> list[int]:
-        usual = self.usual(role)
-        placeholder = ",".join(["CHANNEL"] * (self._axes or 1))
+        usual, count = self.usual(role), self._count(role)
+        placeholder = ",".join(["CHANNEL"] * (count or 1))
         hint = f"--{role} {','.join(usual) or placeholder}"
         if not wanted and not usual:
             raise InputError(f"Which channel of {self.source} is the {role}? {self.has()}\nTry: {hint}")
         columns = [self.one(name, hint) for name in wanted or usual]
-        if self._axes and len(columns) != self._axes:
+        if count and len(columns) != count:
+            axis = "axis" if count == self._axes else "driven axis"
+            unmotored = role == "input" and len(columns) < count
             raise InputError(
-                f"--{role} takes one channel per axis, {self._axes} for this model, not {len(columns)}.\n"
-                f"Try: {hint}"
+                f"--{role} takes one channel per {axis}, {count} for this model, not {len(columns)}.\n"
+                f"Try: {hint}{', or --passive N for a joint without a motor' * unmotored}"
             )
         return columns
 
@@ -326,15 +337,21 @@ class _Finder:
                     )
                 seen[at] = role
 
+    def _count(self, role: str) -> int | None:
+        return len(self._driven) if role == "input" and self._axes else self._axes
+
     def usual(self, role: str) -> tuple[str, ...]:
-        """The channels that need no flag: q, or q1, q2 and so on."""
-        stem = USUAL_STEMS[role]
-        if self._axes in (None, 1) and matches(self._channels, stem):
+        """The channels that need no flag: q, or q1, q2 and so on. An input may have its joint's number."""
+        stem, count = USUAL_STEMS[role], self._count(role)
+        if count in (None, 1) and matches(self._channels, stem):
             return (stem,)
-        names: list[str] = []
-        while len(names) != self._axes and matches(self._channels, name := f"{stem}{len(names) + 1}"):
+        names = [f"{stem}{axis}" for axis in self._driven] if role == "input" else []
+        if names and all(matches(self._channels, name) for name in names):
+            return tuple(names)
+        names = []
+        while len(names) != count and matches(self._channels, name := f"{stem}{len(names) + 1}"):
             names.append(name)
-        return tuple(names) if self._axes in (None, len(names)) else ()
+        return tuple(names) if count in (None, len(names)) else ()
 
 
 def channel_units(layout: Layout, settings: ChannelSettings) -> dict[str, str]:

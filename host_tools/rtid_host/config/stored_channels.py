@@ -87,7 +87,10 @@ def select_again(source: Named, opened: Layout, flags: ChannelSettings, model: O
         | dict(flags.units),
         held=(*(name for name in stored.held if used & set(matches(layout.channels, name))), *flags.held),
     )
-    selection = select(source, opened, settings, type(model.family), model.family.axes(model.settings))
+    family = type(model.family)
+    selection = select(
+        source, opened, settings, family, family.axes(model.settings), family.passive(model.settings)
+    )
     doubts = [
         Caution(
             "unit",

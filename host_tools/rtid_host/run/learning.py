@@ -41,7 +41,9 @@ class Learning:
             selection = select_again(source, layout, self._run.channels, running)
         else:
             family = models.family_type(model)
-            selection = select(source, layout, self._run.channels, family, family.axes(model))
+            selection = select(
+                source, layout, self._run.channels, family, family.axes(model), family.passive(model)
+            )
             selection = beside(selection, running) if running else selection
         if running is None:
             shape = {role: len(names) for role, names in selection.names.items() if role != "time"}

@@ -1,6 +1,6 @@
 """Compiles the chosen terms into each axis's equation, and evaluates those on a planned motion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,17 +52,18 @@ class Equations:
     @property
     def layout(self) -> list[int]:
         """As rtid_physical_config has it."""
-        return [
-            word
-            for each in self.each
-            for word in (len(each.parameters), *each.parameters, *each.terms, each.target, each.acceleration)
-        ]
+        return _layout(self.each)
 
     def _reads(self, *names: str) -> bool:
         return any(each.name in names for term in self._terms for each in term.signals)
 
-    def feedforward(self) -> FeedforwardConfig:
-        return FeedforwardConfig(self.axes, 1 + self._reads("u"), self.program, self.layout)
+    def feedforward(self, passive: Collection[int] = ()) -> FeedforwardConfig:
+        """A passive axis gets no terms, and so an input of zero."""
+        none = [
+            AxisEquation([], [], axis * len(SIGNALS) + SIGNALS.index("u"), 0) for axis in range(self.axes)
+        ]
+        equations = [none[axis] if axis in passive else each for axis, each in enumerate(self.each)]
+        return FeedforwardConfig(self.axes, 1 + self._reads("u"), self.program, _layout(equations))
 
     def evaluate(
         self, motion: Doubles, direction: Doubles, values: Doubles, period: float
@@ -80,3 +81,11 @@ class Equations:
                 terms[axis][:, each.parameters] = registers[:, each.terms]
                 inputs[:, axis] += terms[axis] @ values - registers[:, each.target]
         return terms, inputs
+
+
+def _layout(equations: Sequence[AxisEquation]) -> list[int]:
+    return [
+        word
+        for each in equations
+        for word in (len(each.parameters), *each.parameters, *each.terms, each.target, each.acceleration)
+    ]

@@ -7,6 +7,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import add, mul, sub, truediv
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
 
 from rtid import limits
 
@@ -22,6 +26,13 @@ class Apply:
     operation: str
     operands: tuple["Node", ...]
 
+    def __post_init__(self) -> None:
+        # A mechanism's expressions share their parts, and would take for ever to walk as trees.
+        object.__setattr__(self, "_hash", hash((self.operation, self.operands)))
+
+    def __hash__(self) -> int:
+        return self._hash  # type: ignore[attr-defined,no-any-return]
+
 
 Node = float | Signal | Apply
 
@@ -36,6 +47,7 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {"+": add, "-": sub, "*": mul, "/
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _SIGNAL = re.compile(r"(q|dq|ddq|u|du)([1-9][0-9]?)?")
 _LARGEST = 1e15
+_KNOWN: WeakValueDictionary[tuple[str, tuple[Node, ...]], Apply] = WeakValueDictionary()
 
 
 class ExpressionError(Exception):
@@ -56,14 +68,32 @@ def apply(operation: str, *operands: Node) -> Node:
         return first
     if operation == "/" and last == 0.0:
         raise ZeroDivisionError
-    return 1.0 if (operation, last) == ("**", 0.0) else Apply(operation, operands)
+    return 1.0 if (operation, last) == ("**", 0.0) else _shared(operation, operands)
+
+
+def _shared(operation: str, operands: tuple[Node, ...]) -> Apply:
+    """Equal expressions are one object, so comparing them never goes deep."""
+    return _KNOWN.setdefault((operation, operands), Apply(operation, operands))
 
 
 def parts(node: Node) -> Iterator[Node]:
-    yield node
-    if isinstance(node, Apply):
-        for operand in node.operands:
-            yield from parts(operand)
+    """Each distinct one, once."""
+    seen, waiting = set(), [node]
+    while waiting:
+        if (part := waiting.pop()) not in seen:
+            seen.add(part)
+            yield part
+            waiting += part.operands if isinstance(part, Apply) else ()
+
+
+def evaluate(node: Node, known: dict[Node, Any]) -> Any:
+    """In double precision, to study a model's form. `known` holds each signal's array, and gains the parts."""
+    if not isinstance(node, Apply):
+        return known[node] if isinstance(node, Signal) else node
+    if node not in known:
+        function = getattr(np, node.operation, None) or _ARITHMETIC[node.operation]
+        known[node] = function(*(evaluate(operand, known) for operand in node.operands))
+    return known[node]
 
 
 def substitute(node: Node, replace: Callable[[Signal], Node]) -> Node:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -15,7 +16,7 @@ from rtid._core.constants import Trait
 from rtid._core.physical import estimates, friction
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
-from rtid.kernels.config import ClockConfig, KernelConfig
+from rtid.kernels.config import Bits, ClockConfig, KernelConfig
 from rtid.kernels.feedforward import Feedforward, ProgramConfig
 from rtid.models.family import (
     Description,
@@ -31,12 +32,15 @@ from rtid.models.family import (
 )
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
-from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table, wording
+from rtid.models.physical import changes, diagnosis, effects, passive, probes, term_table, wording
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
-from rtid.results import Caution, Parameter, Result, verdicts
+from rtid.models.physical.urdf import wording as urdf_wording
+from rtid.models.physical.urdf.document import is_urdf
+from rtid.models.physical.urdf.table import Mechanism, mechanism
+from rtid.results import Caution, Parameter, Result, Score, verdicts
 from rtid.samples import MOTION
 
 USUAL_BANDWIDTH = 5.0  # Hz, where no data has chosen one
@@ -60,6 +64,7 @@ class PhysicalConfig(KernelConfig):
     traits: Sequence[int]
     plain: bool
     probes: Sequence[int]
+    passive: Bits
 
     def macros(self, c_name: str) -> dict[str, str]:
         return {"RTID_WITH_PROBES": "0"} if self.plain else {}
@@ -89,7 +94,7 @@ class _Inherited(NamedTuple):
 
 
 class Physical(Family):
-    options = ("angles", "bandwidth", "with_groups", "without_groups", "fixed", "memory", "plain")
+    options = ("angles", "bandwidth", "with_groups", "without_groups", "fixed", "memory", "plain", "passive")
     roles = ("position", "velocity", "input")
     derived_roles = MOTION
     target_role = "input"
@@ -97,17 +102,21 @@ class Physical(Family):
     remedy = "a model with more terms"
 
     def __init__(self, settings: Settings) -> None:
-        self._table = term_table.parse(settings.table or "", settings.model)
-        self.targets = axes = self._table.axes
-        self.settings = settings = self._with_shape(settings, {"position": axes, "input": axes})
-        if settings.shape not in ({"position": axes, "input": axes}, {"velocity": axes, "input": axes}):
+        self._table, self._mechanism = _table_of(settings), _mechanism_of(settings)
+        self._axes = axes = self._table.axes
+        self._passive = [axis - 1 for axis in self.passive(settings)]
+        self.targets = inputs = axes - len(self._passive)
+        self.settings = settings = self._with_shape(settings, {"position": axes, "input": inputs})
+        if settings.shape not in ({"position": axes, "input": inputs}, {"velocity": axes, "input": inputs}):
             raise InputError(
-                f"{settings.model} takes {axes} of input and {axes} of either position or velocity.\n"
+                f"{settings.model} takes {inputs} of input and {axes} of either position or velocity.\n"
                 "Try: position and input; it derives the velocity itself"
             )
-        self._terms = self._table.select(settings.with_groups, settings.without_groups)
+        self._stated = self._table.select(settings.with_groups, settings.without_groups)
         for name in settings.fixed:
-            checks.one_of("parameter", name, [term.name for term in self._terms])
+            checks.one_of("parameter", name, [term.name for term in self._stated])
+        split = _split(axes, tuple(self._stated), tuple(self._passive))
+        self._terms, self._fixed = split.terms, settings.fixed | split.pivots
         for axis in settings.angles:
             checks.whole("Each of angles", axis, 1, axes)
         self._from_velocity = "velocity" in settings.shape
@@ -117,13 +126,33 @@ class Physical(Family):
                     f'The term "{term.name}" needs a position, and only velocities are given.\n'
                     "Try: --position, or a model without that term"
                 )
-        self._equations = Equations(axes, self._terms, settings.fixed)
+        self._equations = _equations(axes, tuple(self._terms), tuple(self._fixed.items()))
         self._free = self._equations.free
         self._inherited: _Inherited | None = None
 
     @classmethod
     def axes(cls, settings: Settings) -> int:
-        return term_table.parse(settings.table or "", settings.model).axes
+        return _table_of(settings).axes
+
+    @classmethod
+    def passive(cls, settings: Settings) -> Sequence[int]:
+        axes = cls.axes(settings)
+        found = sorted({checks.whole("Each of --passive", axis, 1, axes) for axis in settings.passive})
+        if len(found) == axes:
+            raise InputError(
+                "With every joint passive, nothing gives the size of the masses.\nTry: leaving a driven one out of --passive"
+            )
+        return found
+
+    def _by_axis(self, values: Names, passive: str = "the passive joint {0}") -> Names:
+        """With an input for every axis, as the kernel has them."""
+        motions, inputs = values.get("position") or values["velocity"], list(values["input"])
+        for axis in self._passive:
+            inputs.insert(axis, passive.format(motions[axis]))
+        return {**values, "input": inputs}
+
+    def kernel_channels(self, names: Names) -> Sequence[str]:
+        return super().kernel_channels(self._by_axis(names))
 
     @classmethod
     def choose_roles(cls, named: Collection[str], present: Callable[[str], bool]) -> list[str]:
@@ -133,13 +162,13 @@ class Physical(Family):
     def clock_config(self) -> ClockConfig:
         if self._from_velocity:
             return self._clock()
-        return self._clock((*self._table.angles, *self.settings.angles), stepped=self.targets)
+        return self._clock((*self._table.angles, *self.settings.angles), stepped=self._axes)
 
     def model_config(self) -> PhysicalConfig:
         settings = self.settings
-        masks = probes.wanted(self.targets, tuple(self._terms), self._from_velocity)
+        masks = probes.wanted(self._axes, tuple(self._terms), self._from_velocity)
         return PhysicalConfig(
-            axes=self.targets,
+            axes=self._axes,
             parameters=len(self._free),
             from_velocity=self._from_velocity,
             knows_inertia=any(term.inertial and settings.fixed.get(term.name) for term in self._terms),
@@ -152,18 +181,23 @@ class Physical(Family):
             probes=[
                 word
                 for axis, mask in enumerate(masks)
-                for word in (mask, any(settings.fixed.get(t.name) and axis in t.axes for t in self._terms))
+                for word in (mask, any(self._fixed.get(t.name) and axis in t.axes for t in self._terms))
             ],
+            passive=sum(1 << axis for axis in self._passive),
         )
 
     def regressor(self) -> Equations:
+        if self._passive:
+            raise InputError(
+                "A passive joint cannot follow a planned motion.\nTry: leaving out --model, for a plain signal"
+            )
         return self._equations
 
     def feedforward(self, engine: Engine, names: Names) -> Feedforward:
         found = self.findings(engine, names).parameters
         values = [each.value for each in estimates(engine).parameters]
-        doubted = [term.name for term in self._free if not found[term.name].identified]
-        return Feedforward(self._equations.feedforward(), values, doubted)
+        doubted = [term.name for term in self._free if not (found[term.name].identified or term.ratio)]
+        return Feedforward(self._equations.feedforward(self._passive), values, doubted)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
         if stored := self._standing(engine):
@@ -172,14 +206,14 @@ class Physical(Family):
             notes = (*diagnosis.impossible(self._free, stored.parameters), Caution("stored", message))
             named = stored.summary.correction.effects if stored.summary.correction else ()
             return Findings(bandwidth, stored.parameters, (), residual, notes, named)
-        found = estimates(engine)
+        found, names = estimates(engine), self._by_axis(names)
         pairs = zip(found.parameters, found.plain, strict=True)
         by_name = dict(zip(self._equations.names, pairs, strict=True))
         moved = [fit.rows > 0 for fit in found.axes]
         parameters = {
             term.name: diagnosis.parameter(term, *by_name[term.name], moved)
             if term.name in by_name
-            else diagnosis.fixed_parameter(term, self.settings.fixed[term.name])
+            else diagnosis.fixed_parameter(term, self._fixed[term.name])
             for term in self._terms
         }
         warnings = diagnosis.warnings(self.settings, self._table, self._free, parameters, found, names)
@@ -190,26 +224,61 @@ class Physical(Family):
         return Findings(bandwidth, parameters, (), max(residuals, default=None), tuple(warnings), named)
 
     def in_units(self, found: Findings, units: Units) -> Findings:
-        restated = {t.name: following(t, found.parameters[t.name], units) for t in self._terms}
+        fitted = {
+            name: diagnosis.fixed_parameter(term, self._fixed[name])
+            for term in self._stated
+            if (name := term.name) in self._fixed
+        }
+        stated, units = (
+            passive.combined(self._stated, self._passive, fitted | dict(found.parameters)),
+            self._by_axis(units, ""),
+        )
+        restated = {
+            t.name: following(t, dataclasses.replace(stated[t.name], unit=t.unit, nominal=t.nominal), units)
+            for t in self._stated
+        }
         return dataclasses.replace(found, parameters=restated)
 
     def describe(self, engine: Engine, names: Names) -> Description:
-        return wording.describe(self.settings.model, self._terms, names)
+        if self._mechanism:
+            return urdf_wording.describe(self._mechanism, self._stated, names)
+        return wording.describe(self.settings.model, self._stated, self._by_axis(names, "0"))
 
     def friction_curves(self, engine: Engine, names: Names) -> list[FrictionCurve]:
         motions, curves = names.get("position") or names["velocity"], []
         for axis, found in enumerate(estimates(engine).effects):
-            if found.level >= 0:
+            if found.level >= 0 and axis not in self._passive:
                 forwards = np.linspace(0, 1, CURVE_POINTS + 1)[1:] ** 2 * found.top_speed
                 speeds = np.concatenate([-forwards[::-1], forwards])
                 values, halves = friction(engine, axis, found.level, speeds.astype(np.float32)).T.astype(
                     float
                 )
-                curves.append(FrictionCurve((motions[axis], names["input"][axis]), speeds, values, halves))
+                curves.append(
+                    FrictionCurve(
+                        (motions[axis], self._by_axis(names)["input"][axis]), speeds, values, halves
+                    )
+                )
         return curves
 
+    @property
+    def _sought(self) -> list[Term]:
+        return [term for term in self._stated if not (term.nuisance or term.name in self._fixed)]
+
+    @property
+    def _nominal(self) -> list[float]:
+        """The free parameters as the model's file states them, if it does."""
+        stated = any(term.nominal for term in self._free)
+        return [term.nominal or 0.0 for term in self._free] if stated else []
+
+    def errors(self, engine: Engine, names: Names) -> tuple[Score, ...]:
+        found = super().errors(engine, names)
+        baseline = state.read(engine, Frozen).frozen_values[len(self._free) :] if self._nominal else None
+        if baseline is None or not np.array_equal(baseline[: len(self._free)], np.float32(self._nominal)):
+            return found
+        return tuple(dataclasses.replace(each, linear=None, nominal=each.linear) for each in found)
+
     def decisive(self, parameters: Mapping[str, Parameter]) -> Mapping[str, Parameter]:
-        wanted = {term.name: parameters[term.name] for term in self._free if not term.nuisance}
+        wanted = {term.name: parameters[term.name] for term in self._sought}
         return wanted or parameters
 
     def judge(self, result: Result) -> Result:
@@ -237,11 +306,14 @@ class Physical(Family):
     def transplant(self, trained: Engine, fresh: Engine, free_run: bool) -> None:
         self.freeze(trained)
         fresh.freeze(True)
-        state.write(fresh, state.read(trained, Frozen), state.read(trained, Effects))
+        values, count = state.read(trained, Frozen).frozen_values.copy(), len(self._free)
+        if nominal := self._nominal:  # the kernel has one baseline beside the trivial one
+            values[count : 2 * count] = nominal
+        state.write(fresh, Frozen(values), state.read(trained, Effects))
         fresh.healthy = trained.healthy
 
     def changes(self, before: Result, after: Result) -> list[str]:
-        return changes.between(before, after, [term.name for term in self._free if not term.nuisance])
+        return changes.between(before, after, [term.name for term in self._sought])
 
     def summary(self, found: Findings, copy: Callable[[], Engine]) -> Summary:
         twin, count = copy(), len(self._free)
@@ -279,7 +351,7 @@ class Physical(Family):
         if content.summary is not None:
             summary = msgspec.convert(content.summary, Summary)
             sizes = len(summary.linear), len(summary.accelerations), len(summary.healthy)
-            if sizes != (len(self._free), self.targets, self.targets):
+            if sizes != (len(self._free), self._axes, self.targets):
                 raise ValueError("its summary does not fit its model")
             if list(parameters) != [term.name for term in self._terms]:
                 raise ValueError("its parameters do not fit its model")
@@ -328,6 +400,25 @@ class Physical(Family):
         return None if self.settings.plain else Lighter("--plain", {"plain": True})
 
 
+def _mechanism_of(settings: Settings) -> Mechanism | None:
+    text = settings.table or ""
+    return mechanism(text, settings.model, tuple(sorted(settings.passive))) if is_urdf(text) else None
+
+
+def _table_of(settings: Settings) -> term_table.TermTable:
+    found = _mechanism_of(settings)
+    return found.table if found else term_table.parse(settings.table or "", settings.model)
+
+
+# Every copy of a model makes its family again, and an arm's program is slow to compile.
+_split = lru_cache(maxsize=16)(passive.split)
+
+
+@lru_cache(maxsize=16)
+def _equations(axes: int, terms: tuple[Term, ...], fixed: tuple[tuple[str, float], ...]) -> Equations:
+    return Equations(axes, terms, dict(fixed))
+
+
 def _effects_of(correction: Correction) -> Effects:
     return Effects(
         *map(np.array, (correction.effect_weights, correction.flaw_scales, correction.flaw_origin))
@@ -342,10 +433,9 @@ def _prior(known: Parameter | None) -> tuple[float, float]:
 
 
 def _traits(term: Term) -> int:
-    linear = all(expression.slopes(node) is not None for node in term.expressions)
     return (
         Trait.INERTIAL * term.inertial
-        + Trait.LINEAR * linear
+        + Trait.LINEAR * term.linear
         + Trait.POSITIVE * term.positive
         + Trait.DIRECTED * term.directed
     )

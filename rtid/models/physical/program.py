@@ -19,8 +19,14 @@ class Program:
         self._variables = axes * len(SIGNALS)
         self._constants: dict[float, int] = {}
         self._code: dict[tuple[str, Place, Place], int] = {}
+        self._places: dict[Node, Place] = {}
 
     def add(self, node: Node) -> Place:
+        if node not in self._places:
+            self._places[node] = self._add_new(node)
+        return self._places[node]
+
+    def _add_new(self, node: Node) -> Place:
         if isinstance(node, Signal):
             return "signal", node.axis * len(SIGNALS) + SIGNALS.index(node.name)
         if not isinstance(node, Apply):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.resources import files
 
 import msgspec
@@ -41,28 +41,34 @@ class Term:
     expressions: tuple[Node, ...]
     unit: str | None
     positive: bool  # a negative value is physically impossible
+    nominal: float | None = None  # as the model's file states it
+    ratio: bool = False  # of a passive joint's parameter to its main inertia
 
-    @property
+    @cached_property
     def signals(self) -> set[Signal]:
         return {
             part for node in self.expressions for part in expression.parts(node) if isinstance(part, Signal)
         }
 
-    @property
+    @cached_property
     def axes(self) -> list[int]:
         """Those in whose equation it stands."""
         return [axis for axis, node in enumerate(self.expressions) if node != 0.0]
 
     @property
     def inertial(self) -> bool:
-        return any(signal.name == "ddq" for signal in self.signals)
+        return not self.ratio and any(signal.name == "ddq" for signal in self.signals)
+
+    @cached_property
+    def linear(self) -> bool:
+        return all(expression.slopes(node) is not None for node in self.expressions)
 
     @property
     def nuisance(self) -> bool:
         """It describes the logging, not the rig: it reads only the slope of an input."""
         return {signal.name for signal in self.signals} == {"du"}
 
-    @property
+    @cached_property
     def directed(self) -> bool:
         """It takes the sign of a velocity."""
         return any(
