@@ -143,3 +143,27 @@ def driven(text, seconds=30, rate=500, seed=0, noise=0.01, bits=17, size=1.0):
     count = TURN / 2**bits
     truth = {f"{stem}_{at + 1}": value for stem, values in own.items() for at, value in enumerate(values)}
     return {"time": time, "position": count * np.round(q / count), "input": torque}, truth
+
+
+def swung(text, viscous, coulomb, seconds=20, rate=200, seed=0, size=0.2):
+    """The first joint follows sines, and the second is passive. Its dry friction is smoothed a little."""
+    oracle, steps = Oracle(text), 4
+    time, *planned = motion(1, seconds, 2 * steps * rate, seed, size)
+    planned = np.column_stack(planned)
+
+    def slopes(at, state):
+        (q, dq, ddq), (angle, speed) = planned[at], state
+        idle, unit = oracle.torques([[q, angle]] * 2, [[dq, speed]] * 2, [[ddq, 0], [ddq, 1]])
+        friction = viscous[1] * speed + coulomb[1] * np.tanh(speed / 0.02)
+        speeding = -(idle[1] + friction) / (unit[1] - idle[1])
+        force = idle[0] + speeding * (unit[0] - idle[0]) + viscous[0] * dq + coulomb[0] * np.sign(dq)
+        return np.array([speed, speeding]), force
+
+    state, rows, step = np.array([1.0, 0.0]), [], 1 / (steps * rate)
+    for at in range(0, len(time) - 2, 2):
+        first, force = slopes(at, state)
+        rows.append((time[at], planned[at, 0], state[0], force))
+        state = state + step * slopes(at + 1, state + step / 2 * first)[0]
+    rows, count = np.array(rows[::steps]), TURN / 2**16
+    noise = 0.01 * rows[:, 3].std() * np.random.default_rng(seed).normal(size=len(rows))
+    return {"time": rows[:, 0], "position": count * np.round(rows[:, 1:3] / count), "input": rows[:, 3] + noise}
