@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rtid import models
 from rtid.models import model_file
 from rtid.models.options import OPTIONS
 from rtid.online import OnlineModel
+from rtid.python_control import control_object
 from rtid.results import Result
 from rtid.samples import Time
 
@@ -161,6 +163,30 @@ class Identifier:
         9.0
         """
         return self._model.feedforward((position, velocity, acceleration))
+
+    def to_control(self, position: ArrayLike | None = None) -> Any:
+        """The model as an object of python-control, which the extra `control` installs.
+
+        `response` gives its supported points as FrequencyResponseData, in rad/s. A physical model gives a
+        continuous StateSpace about rest, without dry friction, and with its delay as a Padé approximation.
+        `state-space` gives a discrete one about its mean input. It warns of whatever is in doubt.
+
+        Parameters
+        ----------
+        position
+            Where a physical model rests: a number for each axis. By default, zero.
+
+        Examples
+        --------
+        >>> known = {"inertia": 2, "viscous": 0.5, "coulomb": 1, "offset": 0}
+        >>> sorted(rtid.Identifier("axis", fixed=known).to_control().poles().real.tolist())
+        [-0.25, 0.0]
+        """
+        system = self._model.linear_system(position)
+        made = control_object(system)
+        for doubt in system.doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return made
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model, and all that it needs to go on as if it had never stopped.

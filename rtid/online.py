@@ -4,6 +4,7 @@ rtid.Identifier is the public face of this class. The host tools work with it di
 """
 
 import copy
+import dataclasses
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +23,7 @@ from rtid.kernels import Engine, state
 from rtid.kernels.config import Packed
 from rtid.models import model_file
 from rtid.models.family import Names, Units
+from rtid.models.linear import LinearSystem
 from rtid.models.options import Settings
 from rtid.results import Caution, Result, Stream
 from rtid.samples import ROLES, Time, describe_shape
@@ -251,6 +253,17 @@ class OnlineModel:
             )
             warnings.warn(message, stacklevel=3)
         return model.inputs(np.reshape(parts, (3, -1, axes))).reshape(shape)
+
+    def linear_system(self, position: ArrayLike | None = None) -> LinearSystem:
+        """Its doubts include a verdict that is not good."""
+        verdict = self.result().verdict
+        place = None if position is None else np.asarray(samples.as_numbers("position", position), float)
+        if not (system := self.family.linear_system(self.engine, self.names(), place)):
+            raise InputError(
+                f"{self.settings.model} has no linear form.\nTry: response, state-space or a physical model"
+            )
+        judged = [f"The model's verdict is {verdict.level}: {verdict.summary}"] * (verdict.level != "good")
+        return dataclasses.replace(system, doubts=[*system.doubts, *judged])
 
     # Copies and files
 

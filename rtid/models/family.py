@@ -13,6 +13,7 @@ from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, IdentifierConfig, KernelConfig
 from rtid.kernels.feedforward import Feedforward
+from rtid.models.linear import LinearSystem
 from rtid.models.loop import LoopPlant
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
@@ -221,6 +222,10 @@ class Family(ABC):
     def loop_plants(self, engine: Engine, names: Names) -> list[LoopPlant]:
         """Of the axes that a loop can be tuned for."""
         return []
+
+    def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> LinearSystem | None:
+        """For other tools of control design. `position` is where to linearise, if the user has said."""
+        return None
 
     def regressor(self) -> Regressor | None:
         return None

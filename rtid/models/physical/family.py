@@ -29,10 +29,12 @@ from rtid.models.family import (
     Scratch,
     Units,
 )
+from rtid.models.linear import Linearisation
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
 from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table, wording
 from rtid.models.physical.equations import Equations
+from rtid.models.physical.linearising import linearised
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
@@ -164,6 +166,9 @@ class Physical(Family):
         values = [each.value for each in estimates(engine).parameters]
         doubted = [term.name for term in self._free if not found[term.name].identified]
         return Feedforward(self._equations.feedforward(), values, doubted)
+
+    def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> Linearisation:
+        return linearised(self._terms, self.findings(engine, names).parameters, names, position)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
         if stored := self._standing(engine):

@@ -12,6 +12,7 @@ from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, KernelConfig
 from rtid.models.family import Description, Doubles, ExportPlan, Family, Findings, Names, Units
+from rtid.models.linear import FrequencyData, require_no_position
 from rtid.models.loop import LoopPlant
 from rtid.models.options import Settings
 from rtid.models.response import judging, reading
@@ -19,6 +20,7 @@ from rtid.models.response.analysis import Analysis
 from rtid.models.response.curve import DRAG, GAIN, SPRING
 from rtid.models.response.estimate import Points
 from rtid.models.response.fitting import CurveFit
+from rtid.models.response.grid import on_common_grid
 from rtid.models.response.spectra import Channels
 from rtid.results import Mode, Parameter, Response, Result, Score, Verdict, verdicts
 from rtid.samples import MOTION, describe_shape
@@ -196,6 +198,10 @@ class FrequencyResponse(Family):
             for axis, fit in enumerate(found.fits[: self._channels.inputs])
             if fit and axis not in found.following
         ]
+
+    def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> FrequencyData:
+        require_no_position(position, self.settings.model)
+        return on_common_grid(self.findings(engine, names).responses, names["input"], self.outputs(names))
 
     def export_plan(self, frozen: bool, names: Names) -> ExportPlan:
         if frozen:

@@ -12,10 +12,12 @@ from rtid._core.constants import DYNAMIC_LAGS, SCHOOL_TAPE, STATE_SPACE_SETTLING
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
 from rtid.kernels.config import IdentifierConfig, Packed
-from rtid.models.family import Description, ExportPlan, Findings, Lighter, Names
+from rtid.models.family import Description, Doubles, ExportPlan, Findings, Lighter, Names
 from rtid.models.learned import common
 from rtid.models.learned.lagged import Narx
 from rtid.models.learned.state_space import bank, modes, rehearsal, tape
+from rtid.models.learned.state_space.linearising import linearised
+from rtid.models.linear import Linearisation, require_no_position
 from rtid.models.offline import BankFunction, Examples, Goal, Solution, Trainable
 from rtid.models.options import Settings
 from rtid.results import Caution, Result, Verdict, verdicts
@@ -83,6 +85,10 @@ class StateSpace(Trainable):
             "A, C and V on standardised signals. k counts samples, so it holds only at this rate.",
             facts=dict(bank.blend(self._forms, bank.read(engine), outputs)),
         )
+
+    def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> Linearisation:
+        require_no_position(position, self.settings.model)
+        return linearised(self._forms, bank.read(engine), names, engine.rate)
 
     def _present(self, engine: Engine, rows: tape.TapeRows) -> tape.Present:
         return tape.present(engine, self._engine(self.config().without_learning()), rows)
