@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from rtid.errors import InputError
 from rtid_host.cli import options as o
 from rtid_host.config import rig
 from rtid_host.run.outputs import OutputRule
@@ -12,7 +13,7 @@ from rtid_host.view.text import say
 
 def convert(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=o.SOURCE_HELP)],
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv or .mcap file; with --model, a .rtid.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv, .mcap, .mat or .rtid file.")],
     flags: o.ClockFlags,
     rule: OutputRule,
     duration: Annotated[
@@ -28,12 +29,21 @@ def convert(
     """Write any source as CSV, or as MCAP for PlotJuggler and Foxglove.
 
     The first column is the time, in seconds. The other channels keep their values and units.
+    From MODEL.rtid to OUT.mat, it writes the model for MATLAB's frd or ss.
     With --model, it brings what a microcontroller has learned back into a model file.
     """
     if model or out.suffix.lower() == ".rtid":
         from rtid_host.commands.bring_back import bring_back
 
         say(bring_back(Path(source), out, model, rule))
+        return
+
+    if Path(source).suffix.lower() == ".rtid" and out.suffix.lower() == ".mat":
+        from rtid_host.commands.to_matlab import to_matlab
+
+        if channels or duration is not None:
+            raise InputError("A model is converted whole.\nTry: leaving out --channels and --duration")
+        say(to_matlab(Path(source).expanduser(), out, rule))
         return
 
     from rtid_host.commands.convert import convert

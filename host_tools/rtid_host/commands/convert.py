@@ -86,7 +86,10 @@ def convert(
     """Returns what was written, and what ended a live source early. A fault in a file writes nothing."""
     suffix = out.suffix.lower() or ".csv" * is_stream(out)
     if suffix not in WRITERS:
-        raise InputError(f"convert writes .csv or .mcap, not {out}.\nTry: {out.stem or 'run'}.csv")
+        raise InputError(
+            f"convert writes .csv or .mcap, not {out}. Only a .rtid model becomes a .mat file.\n"
+            f"Try: {out.stem or 'run'}.csv"
+        )
     rule.check(
         [spec], Output("convert", out, conversion() if suffix == ".csv" else OutputKind("an MCAP file"))
     )

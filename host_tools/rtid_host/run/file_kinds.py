@@ -11,6 +11,7 @@ from rtid.models.model_file import FORMAT
 
 HEAD_BYTES = 1 << 16
 ROWS_SEEN = 50
+MAT_TITLE = b"MATLAB 5.0 MAT-file, a model from rtid convert"
 _MODEL = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{.*"format"\s*:\s*"%b"' % FORMAT.encode(), re.DOTALL)
 _TITLE_WITHIN = 2048  # bytes
 
@@ -54,6 +55,7 @@ def _is_predictions(head: bytes) -> bool:
 
 
 MODEL = OutputKind("a model", lambda head: bool(_MODEL.match(head)))
+MAT_MODEL = OutputKind("a MAT file from rtid convert", lambda head: head.startswith(MAT_TITLE))
 REPORT = OutputKind("a report of rtid's", _is_report)
 PREDICTIONS = OutputKind("a file of predictions", _is_predictions)
 RECORDING = OutputKind("a recording")
