@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from rtid.errors import InputError
 from rtid_host.cli import options as o
 from rtid_host.config import rig
 from rtid_host.config.numbers import named_numbers, number_list
@@ -8,16 +9,25 @@ from rtid_host.run.outputs import OutputRule
 
 
 def excite(
-    max_angle: Annotated[str, o.flag("--max-angle", "A[,B]", "The furthest from the centre, per axis.")],
-    max_rate: Annotated[str, o.flag("--max-rate", "A[,B]", "The highest speed.")],
-    max_acceleration: Annotated[str, o.flag("--max-acceleration", "A[,B]", "The highest acceleration.")],
     out: Annotated[Path, o.flag("--out", "FILE", "A .csv file, or a C table: .h or .c.")],
     rule: OutputRule,
+    max_angle: Annotated[
+        str | None, o.flag("--max-angle", "A[,B]", "The furthest from the centre, per axis.")
+    ] = None,
+    max_rate: Annotated[str | None, o.flag("--max-rate", "A[,B]", "The highest speed.")] = None,
+    max_acceleration: Annotated[
+        str | None, o.flag("--max-acceleration", "A[,B]", "The highest acceleration.")
+    ] = None,
+    max_input: Annotated[
+        str | None, o.flag("--max-input", "A[,B]", "In place of those three: the peak of a torque to inject.")
+    ] = None,
     centre: Annotated[str, o.flag("--centre", "A[,B]", "Where the signal starts and ends.")] = "0",
     unit: Annotated[str, o.flag("--unit", "UNIT", "Of the limits and the signal: rad deg rev m mm.")] = "rad",
     axes: Annotated[int | None, o.flag("--axes", "N", "[from the model or the limits]")] = None,
-    shape: Annotated[str, o.flag("--shape", "NAME", "multisine, chirp or sine.")] = "multisine",
-    band: Annotated[str | None, o.flag("--band", "LOW,HIGH", "In Hz. [from the limits]")] = None,
+    shape: Annotated[
+        str, o.flag("--shape", "NAME", "multisine, chirp, sine; to inject, noise.")
+    ] = "multisine",
+    band: Annotated[str | None, o.flag("--band", "LOW,HIGH", "In Hz. [from the limits or the rate]")] = None,
     duration: Annotated[float, o.flag("--duration", "SECONDS", "Of the signal.")] = 20.0,
     rate: Annotated[float, o.flag("--rate", "HZ", "Rows a second.")] = 1000.0,
     model: Annotated[
@@ -36,19 +46,38 @@ def excite(
 ) -> None:
     """Design a test signal within the rig's limits.
 
-    It writes a reference for your own controller to follow; rtid never drives a motor.
+    It writes a reference for your own controller to follow, or with --max-input a torque to add to its
+    output, for --model response. rtid never drives a motor.
     """
-    from rtid_host.commands.excite import excite
+    from rtid_host.commands.excite import excite, inject
     from rtid_host.excite.design import SignalRequest
+    from rtid_host.excite.injection import InjectionRequest
 
     limits = {"--max-angle": max_angle, "--max-rate": max_rate, "--max-acceleration": max_acceleration}
+    hertz = None if band is None else number_list("--band", band)
+    if max_input is not None:
+        of_a_motion = {"--guess": guess, "--with": with_groups, "--without": without_groups}
+        others = limits | of_a_motion | {"--centre": centre != "0", "--unit": unit != "rad"}
+        if given := [flag for flag, value in others.items() if value]:
+            raise InputError(
+                f"--max-input writes a torque, and only a motion has {', '.join(given)}.\n"
+                "Try: leaving them out, and starting with a small --max-input"
+            )
+        peaks = number_list("--max-input", max_input)
+        inject(InjectionRequest(peaks, axes, shape, hertz, duration, rate, seed), model, out, rule, as_json)
+        return
+    if missing := [flag for flag, text in limits.items() if text is None]:
+        raise InputError(
+            f"A motion needs {', '.join(missing)}.\n"
+            "Try: --max-angle 0.5 --max-rate 2 --max-acceleration 20; or for a torque, --max-input 1"
+        )
     request = SignalRequest(
-        limits=[number_list(flag, text) for flag, text in limits.items()],
+        limits=[number_list(flag, str(text)) for flag, text in limits.items()],
         centre=number_list("--centre", centre),
         unit=unit,
         axes=axes,
         shape=shape,
-        band=None if band is None else number_list("--band", band),
+        band=hertz,
         duration=duration,
         rate=rate,
         seed=seed,

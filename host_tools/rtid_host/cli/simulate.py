@@ -30,6 +30,9 @@ def simulate(
     values: Annotated[
         list[str] | None, o.flag("--set", "NAME=VALUE", "Change a parameter, or add a flaw. Repeatable.")
     ] = None,
+    inject: Annotated[
+        Path | None, o.flag("--inject", "FILE.csv", "Add a signal from excite --max-input to the torques.")
+    ] = None,
     wire: Annotated[str, o.flag("--wire", "FORMAT", "csv, labelled, teleplot or frames.")] = "csv",
     lose: Annotated[float, o.flag("--lose", "SHARE", "Drop this share of the bytes.")] = 0.0,
     corrupt: Annotated[float, o.flag("--corrupt", "SHARE", "Change this share of the bytes.")] = 0.0,
@@ -51,7 +54,7 @@ def simulate(
 ) -> None:
     """Run a simulated rig, to a file or a virtual serial port."""
     from rtid_host.commands.simulate import simulate
-    from rtid_host.plants import PLANTS, make_plant
+    from rtid_host.plants import PLANTS, Sampling, make_plant
     from rtid_host.plants.wire import WireSettings
 
     of_set = {"grid": grid, "ranges": ranges, "runs": runs, "instants": instants}
@@ -63,6 +66,7 @@ def simulate(
             "--rate": rate,
             "--bits": bits,
             "--noise": noise,
+            "--inject": inject,
             "--wire": wire != "csv",
         }
         single |= {"--lose": lose, "--corrupt": corrupt, "--reset-every": reset_every, "--burst": burst}
@@ -71,7 +75,17 @@ def simulate(
                 plant, of_set, named_numbers("--set", values), out, duration, seed, single, rule, stop
             )
         return
-    rig = make_plant(plant, named_numbers("--set", values), rate=rate, bits=bits, noise=noise, seed=seed)
+    injection = None
+    if inject:
+        from rtid_host.excite.tables import read_injection
+
+        injection = read_injection(inject, (Sampling() if rate is None else Sampling(rate)).rate)
+        if out:
+            rule.require_unread("--out", out, [inject])
+    rig = make_plant(
+        plant, named_numbers("--set", values), injection, rate=rate, bits=bits, noise=noise, seed=seed
+    )
     faults = WireSettings(wire, lose, corrupt, reset_every, burst, seed)
     with stop_on_signals() as stop:
-        simulate(rig, faults, out, serial, duration, PLANTS[plant].duration, rule, stop)
+        usual = PLANTS[plant].duration if injection is None else len(injection) / rig.rate
+        simulate(rig, faults, out, serial, duration, usual, rule, stop)

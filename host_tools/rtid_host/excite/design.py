@@ -59,7 +59,7 @@ def design(request: SignalRequest) -> Design:
         raise InputError("Parameters and groups need a model.\nTry: --model gimbal")
     axes = model.targets if model else request.axes or max(map(len, (*request.limits, request.centre)))
     checks.whole("--axes", axes, 1, limits.AXES)
-    space, centre = _space(request, axes, factor), _per_axis("--centre", request.centre, axes, -1e9) * factor
+    space, centre = _space(request, axes, factor), per_axis("--centre", request.centre, axes, -1e9) * factor
     time = np.arange(round(space.duration * rate) + 1, dtype=np.float64) / rate
     rig = Rig(model, guesses, centre) if model else None
     share = checks.real("--until", request.until, 0.1, 25) / 100
@@ -92,10 +92,14 @@ def design(request: SignalRequest) -> Design:
 
 def describe(summary: Mapping[str, Any]) -> str:
     low, high = summary["band"]
-    lines = [f"A {summary['shape']} of {summary['duration']:g} s, within {low:.3g} to {high:.3g} Hz."]
+    what = "Noise" if summary["shape"] == "noise" else f"A {summary['shape']}"
+    lines = [f"{what} of {summary['duration']:g} s, within {low:.3g} to {high:.3g} Hz."]
     lines += [
         f"  peak {name}: {', '.join(f'{x:.4g}' for x in each)}" for name, each in summary["peaks"].items()
     ]
+    if "rms" in summary:
+        lines.append(f"  RMS: {', '.join(f'{x:.4g}' for x in summary['rms'])}")
+        lines.append("Add it to your controller's output, and log it for --reference.")
     if "intervals" in summary:
         lines.append(
             "Expected 95% intervals of --plain after one run, if the rig follows it and the guesses hold:"
@@ -129,7 +133,7 @@ def _multisine(space: Space, time: Array, weights: Array) -> Array:
     )
 
 
-def _per_axis(flag: str, values: Sequence[float], axes: int, least: float) -> Array:
+def per_axis(flag: str, values: Sequence[float], axes: int, least: float) -> Array:
     if len(values) not in (1, axes):
         raise InputError(
             f"{flag} takes one value, or one for each of {axes} axes.\nTry: {flag} {values[0]:g}"
@@ -139,7 +143,7 @@ def _per_axis(flag: str, values: Sequence[float], axes: int, least: float) -> Ar
 
 def _space(request: SignalRequest, axes: int, factor: float) -> Space:
     bounds = factor * np.array(
-        [_per_axis(f, each, axes, 1e-9) for f, each in zip(_LIMITS, request.limits, strict=True)]
+        [per_axis(f, each, axes, 1e-9) for f, each in zip(_LIMITS, request.limits, strict=True)]
     )
     rows = round(
         checks.real("--duration", request.duration, 100 / request.rate, MOST_VALUES / axes / request.rate)
@@ -169,7 +173,10 @@ def _model(request: SignalRequest) -> tuple[Family, dict[str, float]]:
         settings = models.named(name)
     model = models.family(replace(settings.with_options(request.options), rate=request.rate))
     if not (equations := model.regressor()):
-        raise InputError("Only a physical model has parameters to design for.\nTry: leaving --model out")
+        raise InputError(
+            "Only a physical model has parameters to design for.\n"
+            "Try: leaving --model out; or for a frequency response, --max-input in place of the limits"
+        )
     for key, value in request.guesses.items():
         guesses[checks.one_of("free parameter", key, equations.names)] = checks.real(key, value, -1e12, 1e12)
     if not any(map(guesses.get, equations.names)):

@@ -1,15 +1,20 @@
-"""Writes a reference as CSV or as a C table."""
+"""Writes a signal as CSV or as a C table, and reads an injection back."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from rtid.atomic import is_stream, write_atomically
+from rtid.bounded import read_bounded
 from rtid.errors import InputError
 from rtid_host.excite.signals import Array
-from rtid_host.run.table_kinds import SIGNAL_COMMENT, SIGNAL_DIGITS
+from rtid_host.run.table_kinds import INJECTION_HEADER, SIGNAL_COMMENT, SIGNAL_DIGITS
 
 C_SUFFIXES = (".h", ".c")
+MOST_BYTES = 1 << 27
+CLOCK_ERROR = 0.01  # periods, by which a time may be off
 
 
 def require_format(path: Path) -> None:
@@ -18,26 +23,55 @@ def require_format(path: Path) -> None:
 
 
 def write(path: Path, motion: Array, rate: float) -> None:
-    _, rows, axes = motion.shape
+    columns = dict(zip(("q", "dq", "ddq"), motion, strict=True))
+    _write(path, columns, rate, "excite_position", "in the unit of its limits. It starts and ends at rest")
+
+
+def write_injection(path: Path, signal: Array, rate: float) -> None:
+    _write(
+        path, {"r": signal}, rate, "excite_input", "to add to a controller's output. It starts and ends at 0"
+    )
+
+
+def read_injection(path: Path, rate: float) -> Array:
+    """As (time, axes)."""
+    wanted = "a .csv file from rtid excite --max-input"
+    header, *lines = read_bounded(path, MOST_BYTES, wanted).decode("utf-8-sig", "replace").split() or [""]
+    table = np.empty((0, 0))
+    if INJECTION_HEADER.fullmatch(header) and len(lines) > 1:
+        with suppress(ValueError):
+            table = np.loadtxt(lines, delimiter=",", comments=None, ndmin=2)
+    if table.shape[1] != len(header.split(",")) or not np.isfinite(table).all():
+        raise InputError(f"{path} is not a table of numbers under time,r or time,r1,r2.\nTry: {wanted}")
+    if abs(table[:, 0] * rate - np.arange(len(table))).max() > CLOCK_ERROR:
+        raise InputError(
+            f"The times in {path} do not count from 0 at {rate:g} Hz.\n"
+            "Try: the same --rate for excite and simulate"
+        )
+    return table[:, 1:]
+
+
+def _write(path: Path, columns: Mapping[str, Array], rate: float, c_name: str, remark: str) -> None:
+    """A C table holds the first of `columns` only."""
+    first = next(iter(columns.values()))
+    rows, axes = first.shape
     if path.suffix.lower() in C_SUFFIXES:
         linkage = "static " if path.suffix.lower() == ".h" else ""
         lines = [
-            f"{SIGNAL_COMMENT}, in the unit of its limits. It starts and ends at rest. */",
+            f"{SIGNAL_COMMENT}, {remark}. */",
             f"#define EXCITE_RATE {rate:#.9g}f",
             f"#define EXCITE_ROWS {rows}",
             f"#define EXCITE_AXES {axes}",
-            f"{linkage}const float excite_position[EXCITE_ROWS][EXCITE_AXES] = {{",
+            f"{linkage}const float {c_name}[EXCITE_ROWS][EXCITE_AXES] = {{",
             *(
                 "    {" + ", ".join(f"{value:.8e}f" for value in row) + "},"
-                for row in motion[0].round(15).tolist()
+                for row in first.round(15).tolist()
             ),
             "};",
         ]
     else:
-        names = [
-            f"{stem}{axis + 1 if axes > 1 else ''}" for stem in ("q", "dq", "ddq") for axis in range(axes)
-        ]
-        table = np.column_stack([np.arange(rows) / rate, *motion]) + 0.0
+        names = [f"{stem}{axis + 1 if axes > 1 else ''}" for stem in columns for axis in range(axes)]
+        table = np.column_stack([np.arange(rows) / rate, *columns.values()]) + 0.0
         lines = [
             ",".join(["time", *names]),
             *(",".join(f"{value:.{SIGNAL_DIGITS}g}" for value in row) for row in table.tolist()),

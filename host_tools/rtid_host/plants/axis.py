@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rtid.errors import InputError
 from rtid_host.plants.flawed_motion import FlawedMotion
 from rtid_host.plants.flaws import FLAW_DEFAULTS, pop_flaws
+from rtid_host.plants.loop_test import ENCODER_DEFAULTS, Encoders, Injection
 from rtid_host.plants.multisine import Multisine
 from rtid_host.plants.pd_loop import pd_bandwidth, pd_gains
 from rtid_host.plants.plant import Sampling, with_defaults
@@ -61,7 +62,7 @@ class AxisMechanics:
         return (self.inertia,), (self.viscous * speeds[0] + self.offset,)
 
 
-DEFAULTS = {**asdict(AxisMechanics()), "torque": 0.0, **FLAW_DEFAULTS}
+DEFAULTS = {**asdict(AxisMechanics()), "torque": 0.0, **FLAW_DEFAULTS, **ENCODER_DEFAULTS}
 
 
 class RotaryAxis:
@@ -69,20 +70,28 @@ class RotaryAxis:
 
     channels: tuple[str, ...] = ("t", "q", "tau")
 
-    def __init__(self, sampling: Sampling, values: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self,
+        sampling: Sampling,
+        values: Mapping[str, float] | None = None,
+        injection: NDArray[np.float64] | None = None,
+    ) -> None:
         given = values or {}
         settings = with_defaults(given, DEFAULTS)
         flaws, self._constant = pop_flaws(settings), settings.pop("torque")
+        self._encoders, self._injection = Encoders(settings, sampling, [0.0]), Injection(injection, 1)
+        self.channels += self._injection.channels
         rig = AxisMechanics(**settings)
         self.rate = sampling.rate
         self.motion = FlawedMotion(rig, flaws, self.rate)
-        self._gains = (
-            None if "torque" in given else pd_gains(pd_bandwidth(flaws, self.rate), rig.inertia, rig.viscous)
-        )
+        self._gains = None
+        if "torque" not in given:
+            bandwidth = pd_bandwidth(self._encoders.seen_by_loop(flaws), self.rate)
+            self._gains = pd_gains(bandwidth, rig.inertia, rig.viscous)
         self._sampling = sampling
         self._random = np.random.default_rng(sampling.seed)
         self._target = Multisine(LOW_HZ, HIGH_HZ, RMS_ANGLE, self._random)
-        self._noise = sampling.noise * self._expected_rms()
+        self._noise = sampling.noise * self._injection.beside(self._expected_rms())
         self._row = 0
 
     @property
@@ -92,21 +101,26 @@ class RotaryAxis:
 
     def advance(self, rows: int) -> NDArray[np.float64]:
         time = np.arange(self._row, self._row + rows) / self.rate
+        injected = self._injection.rows(self._row, rows)
         self._row += rows
-        angles, torques = np.array(self._run(time)).reshape(rows, 2).T
+        angles, torques = np.array(self._run(time, injected)).reshape(rows, 2).T
         noise = self._noise * self._random.standard_normal(rows)
-        return np.column_stack([time, self._sampling.encoded(angles), torques + noise])
+        return np.column_stack([time, self._sampling.encoded(angles), torques + noise, injected])
 
-    def _run(self, time: NDArray[np.float64]) -> list[tuple[float, float]]:
+    def _run(self, time: NDArray[np.float64], injected: NDArray[np.float64]) -> list[tuple[float, float]]:
         rows = []
-        for now, angle, speed in np.column_stack([time, *self._target(time)]).tolist():
-            q, dq = self.motion.state
+        for now, angle, speed, *added in np.column_stack([time, *self._target(time), injected]).tolist():
+            logged, _ = q, dq = self.motion.state
+            if self._encoders.matter:
+                (logged,), (q, dq) = self._encoders.read((q, dq))
             if self._gains:
                 kp, kd = self._gains
                 tau = kp * (angle - q) + kd * (speed - dq)
             else:
                 tau = self._constant
-            rows.append((q, tau))
+            if added:
+                tau += added[0]
+            rows.append((logged, tau))
             self.motion.command((tau,))
             if not isfinite(sum(self.motion.state)):
                 raise InputError(f"The axis ran away at {now:g} s.\nTry: a smaller torque or offset")

@@ -11,6 +11,7 @@ from rtid.errors import InputError
 from rtid_host.plants.flawed_motion import FlawedMotion
 from rtid_host.plants.flaws import FLAW_DEFAULTS, pop_flaws
 from rtid_host.plants.gimbal_motion import Mechanics, Motion
+from rtid_host.plants.loop_test import ENCODER_DEFAULTS, Encoders, Injection
 from rtid_host.plants.multisine import Multisine
 from rtid_host.plants.pd_loop import pd_bandwidth, pd_gains
 from rtid_host.plants.plant import Sampling, with_defaults
@@ -24,6 +25,7 @@ DEFAULTS = {
     "torque_1": 0.0,
     "torque_2": 0.0,
     **FLAW_DEFAULTS,
+    **ENCODER_DEFAULTS,
 }
 
 
@@ -37,7 +39,11 @@ class Gimbal:
     channels: tuple[str, ...] = ("t", "q1", "q2", "tau1", "tau2")
 
     def __init__(
-        self, sampling: Sampling, values: Mapping[str, float] | None = None, torques: Torques | None = None
+        self,
+        sampling: Sampling,
+        values: Mapping[str, float] | None = None,
+        torques: Torques | None = None,
+        injection: NDArray[np.float64] | None = None,
     ) -> None:
         given = values or {}
         settings = with_defaults(given, DEFAULTS)
@@ -47,14 +53,16 @@ class Gimbal:
         self.rate = sampling.rate
         self._zero = settings.pop("zero_1"), settings.pop("zero_2")
         self._flaws = flaws = pop_flaws(settings)
+        self._encoders, self._injection = Encoders(settings, sampling, self._zero), Injection(injection, 2)
+        self.channels += self._injection.channels
         rig = Mechanics(**settings)
         self.motion = FlawedMotion(rig, flaws, self.rate) if flaws.present else Motion(rig)
-        self._bandwidth = 0.0 if torques else pd_bandwidth(flaws, self.rate)
+        self._bandwidth = 0.0 if torques else pd_bandwidth(self._encoders.seen_by_loop(flaws), self.rate)
         self._open_loop = torques
         self._random = np.random.default_rng(sampling.seed)
         self._targets = Multisine(0.15, 1.2, 0.45, self._random), Multisine(0.12, 1.0, 0.6, self._random)
         self._sampling = sampling
-        self._noise = sampling.noise * self._expected_rms()
+        self._noise = sampling.noise * self._injection.beside(self._expected_rms())
         self._row = 0
 
     @property
@@ -74,26 +82,34 @@ class Gimbal:
 
     def advance(self, rows: int) -> NDArray[np.float64]:
         time = np.arange(self._row, self._row + rows) / self.rate
+        injected = self._injection.rows(self._row, rows)
         self._row += rows
-        exact = np.array(self._run(time)).reshape(rows, 4)
+        exact = np.array(self._run(time, injected)).reshape(rows, 4)
         angles = self._sampling.encoded(exact[:, :2] + self._zero)
         torques = exact[:, 2:] + self._noise * self._random.standard_normal((rows, 2))
-        return np.column_stack([time, angles, torques])
+        return np.column_stack([time, angles, torques, injected])
 
-    def _run(self, time: NDArray[np.float64]) -> list[tuple[float, float, float, float]]:
+    def _run(
+        self, time: NDArray[np.float64], injected: NDArray[np.float64]
+    ) -> list[tuple[float, float, float, float]]:
         motion, rig, period = self.motion, self.motion.mechanics, 1 / self.rate
         kp1, kd1 = pd_gains(self._bandwidth, rig.least_azimuth_inertia, rig.viscous_1)
         kp2, kd2 = pd_gains(self._bandwidth, rig.elevation_inertia, rig.viscous_2)
-        plan = np.column_stack([time, *self._targets[0](time), *self._targets[1](time)]).tolist()
+        plan = np.column_stack([time, *self._targets[0](time), *self._targets[1](time), injected]).tolist()
         rows = []
-        for now, angle1, speed1, angle2, speed2 in plan:
+        for now, angle1, speed1, angle2, speed2, *added in plan:
             q1, q2, dq1, dq2 = motion.state
+            logged1, logged2 = q1, q2
+            if self._encoders.matter:
+                (logged1, logged2), (q1, q2, dq1, dq2) = self._encoders.read(motion.state)
             if self._open_loop:
                 tau1, tau2 = self._open_loop(now)
             else:
                 tau1 = kp1 * (angle1 - q1) + kd1 * (speed1 - dq1)
                 tau2 = kp2 * (angle2 - q2) + kd2 * (speed2 - dq2)
-            rows.append((q1, q2, tau1, tau2))
+            if added:
+                tau1, tau2 = tau1 + added[0], tau2 + added[1]
+            rows.append((logged1, logged2, tau1, tau2))
             try:
                 if isinstance(motion, Motion):
                     motion.hold(tau1, tau2, period)

@@ -14,8 +14,9 @@ from rtid_host.run.file_kinds import HEAD_BYTES, ROWS_SEEN, OutputKind, first_ro
 SIMULATED_DIGITS = 12
 SIGNAL_DIGITS = 9
 SIGNAL_COMMENT = "/* A reference from rtid excite"
-_PLANT_CHANNEL = re.compile(r"(?:q|dq|ddq|tau|g)\d*")
+_PLANT_CHANNEL = re.compile(r"(?:q|dq|ddq|tau|g|r)\d*")
 _SIGNAL_HEADER = re.compile(r"time(?:,q\d*)+(?:,dq\d*)+(?:,ddq\d*)+")
+INJECTION_HEADER = re.compile(r"time(?:,r\d*)+")
 _LONG_NUMBER = re.compile(rb"[\d.]{10,}")
 _ENOUGH_BYTES = 1024  # that two files begin with, to be the same run
 
@@ -64,7 +65,8 @@ def simulation(start: bytes = b"") -> OutputKind:
 
 def _is_signal(head: bytes) -> bool:
     header, *rows = first_rows(head)
-    is_table = bool(_SIGNAL_HEADER.fullmatch(",".join(header))) and _is_computed(rows, SIGNAL_DIGITS)
+    named = any(each.fullmatch(",".join(header)) for each in (_SIGNAL_HEADER, INJECTION_HEADER))
+    is_table = named and _is_computed(rows, SIGNAL_DIGITS)
     return is_table or head.startswith(SIGNAL_COMMENT.encode())
 
 
