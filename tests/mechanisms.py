@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pinocchio
 
+from rtid.models.physical.urdf.table import mechanism
+
 TURN = 2 * np.pi
 RIGHT = np.pi / 2
 
@@ -18,8 +20,9 @@ def link(name, mass=None, centre=(0, 0, 0), inertia=(0, 0, 0), rpy=(0, 0, 0)):
         return f'<link name="{name}"/>'
     xx, yy, zz = inertia
     return (
-        f'<link name="{name}"><inertial><origin xyz="{_spaced(centre)}" rpy="{_spaced(rpy)}"/><mass value="{mass}"/>'
-        f'<inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/></inertial></link>'
+        f'<link name="{name}"><inertial><origin xyz="{_spaced(centre)}" rpy="{_spaced(rpy)}"/>'
+        f'<mass value="{mass}"/><inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/>'
+        "</inertial></link>"
     )
 
 
@@ -131,7 +134,7 @@ def motion(joints, seconds, rate, seed, size=1.0):
 
 
 def driven(text, seconds=30, rate=500, seed=0, noise=0.01, bits=17, size=1.0):
-    """The roles of a run with friction, and the joints' true parameters. Each is in scale with its joint's load."""
+    """The roles of a run, and the joints' true friction, offset and rotor, each in scale with its load."""
     oracle = Oracle(text)
     joints, random = len(oracle.order), np.random.default_rng([seed, 7])
     load = oracle.torques(*(each[::10] for each in motion(joints, 30, 100, 0)[1:])).std(axis=0)
@@ -166,4 +169,13 @@ def swung(text, viscous, coulomb, seconds=20, rate=200, seed=0, size=0.2):
         state = state + step * slopes(at + 1, state + step / 2 * first)[0]
     rows, count = np.array(rows[::steps]), TURN / 2**16
     noise = 0.01 * rows[:, 3].std() * np.random.default_rng(seed).normal(size=len(rows))
-    return {"time": rows[:, 0], "position": count * np.round(rows[:, 1:3] / count), "input": rows[:, 3] + noise}
+    position = count * np.round(rows[:, 1:3] / count)
+    return {"time": rows[:, 0], "position": position, "input": rows[:, 3] + noise}
+
+
+def truth_of(text, of_joints):
+    """The URDF's own base parameters, which a test holds to Pinocchio's torques, with the rotors."""
+    found = mechanism(text, "rig.urdf")
+    rotors = [of_joints[f"rotor_{each + 1}"] if isinstance(each, int) else 0 for each in found.standard]
+    stated = {term.name: term.nominal for term in found.table.select((), ())}
+    return of_joints | {name: stated[name] + shares @ rotors for name, shares in found.lumping.items()}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 UNKNOWN = "–"
+MOST_NAMED = 6
 FREE_RUN = "frozen snapshots, running free on samples that they had not seen"
 BLUE, AMBER, GREY = "#1f5fc4", "#b26a00", "#9aa3ad"
 
@@ -21,6 +22,13 @@ def percent(share: float | None) -> str:
 
 def number(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:.5g}"
+
+
+def few(names: Sequence[str]) -> str:
+    """The first of many, and a count of the rest."""
+    if len(names) <= MOST_NAMED + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:MOST_NAMED])} and {len(names) - MOST_NAMED} more"
 
 
 def verdict_line(verdict: Verdict) -> str:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from rtid.results.display import percent
+from rtid.results.display import few, percent
 from rtid.results.fields import Caution, Event, Level, Parameter, Score, Stream, Verdict
 from rtid.results.intervals import widest
 from rtid.results.result import Result
@@ -105,7 +105,7 @@ def of_parameters(result: Result, decisive: Mapping[str, Parameter]) -> Verdict:
     if width == math.inf:
         if not any(each.identified and not each.negligible for each in free.values()):
             return Verdict("bad", "No parameter is identified.", free[name].advice)
-        unknown = ", ".join(name for name, each in free.items() if not each.identified)
+        unknown = few([name for name, each in free.items() if not each.identified])
         return Verdict("caution", f"The data cannot tell {unknown}.", free[name].advice)
     if width > SETTLED:
         summary = f"{name} is known only to ±{width:.2g}%."
@@ -113,7 +113,7 @@ def of_parameters(result: Result, decisive: Mapping[str, Parameter]) -> Verdict:
     if not width:
         return Verdict("good", "Every parameter is fixed or negligible.")
     others = [other for other, each in result.parameters.items() if not each.identified]
-    which = f"Every parameter but {', '.join(others)}" if others else "Every parameter"
+    which = f"Every parameter but {few(others)}" if others else "Every parameter"
     return Verdict("good", f"{which} is identified, and the widest that matters is {name}, at ±{width:.2g}%.")
 
 

@@ -87,7 +87,7 @@ def parts(node: Node) -> Iterator[Node]:
 
 
 def evaluate(node: Node, known: dict[Node, Any]) -> Any:
-    """In double precision, to study a model's form. `known` holds each signal's array, and gains the parts."""
+    """In double precision, to study a model's form. `known` has each signal's array, and gains parts."""
     if not isinstance(node, Apply):
         return known[node] if isinstance(node, Signal) else node
     if node not in known:

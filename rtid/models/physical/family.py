@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -33,15 +32,14 @@ from rtid.models.family import (
 from rtid.models.linear import Linearisation
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
-from rtid.models.physical import changes, diagnosis, effects, passive, probes, term_table, wording
+from rtid.models.physical import changes, diagnosis, effects, passive, probes, tables, wording
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.linearising import linearised
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
+from rtid.models.physical.urdf import relevance
 from rtid.models.physical.urdf import wording as urdf_wording
-from rtid.models.physical.urdf.document import is_urdf
-from rtid.models.physical.urdf.table import Mechanism, mechanism
 from rtid.results import Caution, Parameter, Result, Score, verdicts
 from rtid.samples import MOTION
 
@@ -104,7 +102,7 @@ class Physical(Family):
     remedy = "a model with more terms"
 
     def __init__(self, settings: Settings) -> None:
-        self._table, self._mechanism = _table_of(settings), _mechanism_of(settings)
+        self._table, self._mechanism = tables.table_of(settings), tables.mechanism_of(settings)
         self._axes = axes = self._table.axes
         self._passive = [axis - 1 for axis in self.passive(settings)]
         self.targets = inputs = axes - len(self._passive)
@@ -117,7 +115,7 @@ class Physical(Family):
         self._stated = self._table.select(settings.with_groups, settings.without_groups)
         for name in settings.fixed:
             checks.one_of("parameter", name, [term.name for term in self._stated])
-        split = _split(axes, tuple(self._stated), tuple(self._passive))
+        split = passive.split(axes, tuple(self._stated), tuple(self._passive))
         self._terms, self._fixed = split.terms, settings.fixed | split.pivots
         for axis in settings.angles:
             checks.whole("Each of angles", axis, 1, axes)
@@ -128,13 +126,13 @@ class Physical(Family):
                     f'The term "{term.name}" needs a position, and only velocities are given.\n'
                     "Try: --position, or a model without that term"
                 )
-        self._equations = _equations(axes, tuple(self._terms), tuple(self._fixed.items()))
+        self._equations = tables.compiled(axes, tuple(self._terms), tuple(self._fixed.items()))
         self._free = self._equations.free
         self._inherited: _Inherited | None = None
 
     @classmethod
     def axes(cls, settings: Settings) -> int:
-        return _table_of(settings).axes
+        return tables.table_of(settings).axes
 
     @classmethod
     def passive(cls, settings: Settings) -> Sequence[int]:
@@ -142,7 +140,7 @@ class Physical(Family):
         found = sorted({checks.whole("Each of --passive", axis, 1, axes) for axis in settings.passive})
         if len(found) == axes:
             raise InputError(
-                "With every joint passive, nothing gives the size of the masses.\nTry: leaving a driven one out of --passive"
+                "With every joint passive, nothing gives the masses' size.\nTry: fewer in --passive"
             )
         return found
 
@@ -190,9 +188,7 @@ class Physical(Family):
 
     def regressor(self) -> Equations:
         if self._passive:
-            raise InputError(
-                "A passive joint cannot follow a planned motion.\nTry: leaving out --model, for a plain signal"
-            )
+            raise InputError("A passive joint cannot follow a planned motion.\nTry: leaving out --model")
         return self._equations
 
     def feedforward(self, engine: Engine, names: Names) -> Feedforward:
@@ -202,7 +198,8 @@ class Physical(Family):
         return Feedforward(self._equations.feedforward(self._passive), values, doubted)
 
     def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> Linearisation:
-        return linearised(self._terms, self.findings(engine, names).parameters, names, position)
+        found = self._stated_parameters(self.findings(engine, names).parameters)
+        return linearised(self._stated, found, names, position, self._passive)
 
     def findings(self, engine: Engine, names: Names) -> Findings:
         if stored := self._standing(engine):
@@ -228,20 +225,21 @@ class Physical(Family):
         named = tuple(effects.described(found.effects, names["input"], unused))
         return Findings(bandwidth, parameters, (), max(residuals, default=None), tuple(warnings), named)
 
-    def in_units(self, found: Findings, units: Units) -> Findings:
-        fitted = {
-            name: diagnosis.fixed_parameter(term, self._fixed[name])
-            for term in self._stated
-            if (name := term.name) in self._fixed
-        }
-        stated, units = (
-            passive.combined(self._stated, self._passive, fitted | dict(found.parameters)),
-            self._by_axis(units, ""),
-        )
-        restated = {
-            t.name: following(t, dataclasses.replace(stated[t.name], unit=t.unit, nominal=t.nominal), units)
+    def _stated_parameters(self, fitted: Mapping[str, Parameter]) -> dict[str, Parameter]:
+        """From those of the kernel's terms."""
+        fixed = {
+            t.name: diagnosis.fixed_parameter(t, self._fixed[t.name])
             for t in self._stated
+            if t.name in self._fixed
         }
+        found = passive.combined(self._stated, self._passive, fixed | dict(fitted))
+        return {
+            t.name: dataclasses.replace(found[t.name], unit=t.unit, nominal=t.nominal) for t in self._stated
+        }
+
+    def in_units(self, found: Findings, units: Units) -> Findings:
+        stated, units = self._stated_parameters(found.parameters), self._by_axis(units, "")
+        restated = {term.name: following(term, stated[term.name], units) for term in self._stated}
         return dataclasses.replace(found, parameters=restated)
 
     def describe(self, engine: Engine, names: Names) -> Description:
@@ -278,12 +276,17 @@ class Physical(Family):
     def errors(self, engine: Engine, names: Names) -> tuple[Score, ...]:
         found = super().errors(engine, names)
         baseline = state.read(engine, Frozen).frozen_values[len(self._free) :] if self._nominal else None
-        if baseline is None or not np.array_equal(baseline[: len(self._free)], np.float32(self._nominal)):
+        if baseline is None or not np.array_equal(
+            baseline[: len(self._free)], np.array(self._nominal, np.float32)
+        ):
             return found
         return tuple(dataclasses.replace(each, linear=None, nominal=each.linear) for each in found)
 
     def decisive(self, parameters: Mapping[str, Parameter]) -> Mapping[str, Parameter]:
         wanted = {term.name: parameters[term.name] for term in self._sought}
+        if self._mechanism and wanted:
+            matter = relevance.decisive(self._mechanism, self._stated, parameters)
+            wanted = {name: each for name, each in wanted.items() if name in matter} or wanted
         return wanted or parameters
 
     def judge(self, result: Result) -> Result:
@@ -403,25 +406,6 @@ class Physical(Family):
 
     def fallback(self) -> Lighter | None:
         return None if self.settings.plain else Lighter("--plain", {"plain": True})
-
-
-def _mechanism_of(settings: Settings) -> Mechanism | None:
-    text = settings.table or ""
-    return mechanism(text, settings.model, tuple(sorted(settings.passive))) if is_urdf(text) else None
-
-
-def _table_of(settings: Settings) -> term_table.TermTable:
-    found = _mechanism_of(settings)
-    return found.table if found else term_table.parse(settings.table or "", settings.model)
-
-
-# Every copy of a model makes its family again, and an arm's program is slow to compile.
-_split = lru_cache(maxsize=16)(passive.split)
-
-
-@lru_cache(maxsize=16)
-def _equations(axes: int, terms: tuple[Term, ...], fixed: tuple[tuple[str, float], ...]) -> Equations:
-    return Equations(axes, terms, dict(fixed))
 
 
 def _effects_of(correction: Correction) -> Effects:

@@ -23,9 +23,11 @@ Q, DQ, DDQ, U, DU = range(len(KINDS))
 NEWTON_STEPS = 20  # to the input that holds the rig; one is enough unless a term reads an input
 SETTLED = 1e-10  # a relative step
 LEAST_LAG = 1e-9  # seconds; less is rounding
+BALANCED = 0.05  # radians or metres from its equilibrium, within which a passive joint counts as at rest
 SINGULAR = 1e12  # a condition number
 # The second-order Padé approximation of a delay of one second is 1 - 12 s / (s^2 + 6 s + 12).
 PADE_A, PADE_B, PADE_C = np.array([[0, 1], [-12, -6]]), np.array([0, 1]), np.array([0, -12])
+Known = dict[Node, tuple[float, Doubles]]  # the parts that expressions share
 _SLOPES: dict[str, Callable[[float], float]] = {
     "sin": cos,
     "cos": lambda x: -sin(x),
@@ -36,10 +38,19 @@ _SLOPES: dict[str, Callable[[float], float]] = {
 
 
 def linearised(
-    terms: Sequence[Term], parameters: Mapping[str, Parameter], names: Names, position: Doubles | None
+    terms: Sequence[Term],
+    parameters: Mapping[str, Parameter],
+    names: Names,
+    position: Doubles | None,
+    passive: Sequence[int] = (),
 ) -> Linearisation:
     inputs, lowest = names["input"], Q if "position" in names else DQ
-    point, identity = _at_rest(len(inputs), position, lowest), np.eye(len(inputs))
+    axes = len(inputs) + len(passive)
+    point, identity, driven = (
+        _at_rest(axes, position, lowest),
+        np.eye(axes),
+        np.delete(np.arange(axes), passive),
+    )
     values = np.array([parameters[term.name].value or 0.0 for term in terms])
     if not values.any():
         raise InputError("The model has learned nothing yet.\nTry: update it first, or fix every parameter")
@@ -67,7 +78,13 @@ def linearised(
         doubts.append("The linear model leaves out a term in du that is no delay, such as a negative one.")
     a, b, c, d = _delayed(_motion(total[: DDQ + 1], gain, lowest), delays)
     outputs = names.get("position") or names["velocity"]
-    return Linearisation(inputs, outputs, a, b, c, d, 0.0, point[U], point[lowest], doubts)
+    if (abs(point[U]) > BALANCED * abs(total[Q]).max(axis=1))[list(passive)].any():
+        doubts.append(
+            "A passive joint cannot rest at this position, so the linear model is of no equilibrium."
+        )
+    return Linearisation(
+        inputs, outputs, a, b[:, driven], c, d[:, driven], 0.0, point[U, driven], point[lowest], doubts
+    )
 
 
 def _at_rest(axes: int, position: Doubles | None, lowest: int) -> Doubles:
@@ -85,10 +102,11 @@ def _at_rest(axes: int, position: Doubles | None, lowest: int) -> Doubles:
 def _terms_at(terms: Sequence[Term], point: Doubles) -> tuple[Doubles, Doubles]:
     """The values, as (terms, equations), and their slopes, as (terms, equations, kinds, axes)."""
     found = []
+    known: Known = {}
     for term in terms:
         try:
             with np.errstate(divide="raise", over="raise", invalid="raise"):
-                found.append([_with_slopes(node, point) for node in term.expressions])
+                found.append([_with_slopes(node, point, known) for node in term.expressions])
         except ArithmeticError:
             raise InputError(
                 f'The term "{term.name}" has no finite slope at rest at this position.\n'
@@ -98,8 +116,14 @@ def _terms_at(terms: Sequence[Term], point: Doubles) -> tuple[Doubles, Doubles]:
     return sizes, slopes
 
 
-def _with_slopes(node: Node, point: Doubles) -> tuple[float, Doubles]:
+def _with_slopes(node: Node, point: Doubles, known: Known) -> tuple[float, Doubles]:
     """Its value, and its derivative by each signal."""
+    if node not in known:
+        known[node] = _differentiated(node, point, known)
+    return known[node]
+
+
+def _differentiated(node: Node, point: Doubles, known: Known) -> tuple[float, Doubles]:
     if not isinstance(node, Apply):
         slopes = np.zeros_like(point)
         if not isinstance(node, Signal):
@@ -107,7 +131,7 @@ def _with_slopes(node: Node, point: Doubles) -> tuple[float, Doubles]:
         place = KINDS.index(node.name), node.axis
         slopes[place] = 1
         return float(point[place]), slopes
-    (x, dx), *others = (_with_slopes(operand, point) for operand in node.operands)
+    (x, dx), *others = (_with_slopes(operand, point, known) for operand in node.operands)
     if node.operation in FUNCTIONS:
         return FUNCTIONS[node.operation](x), _SLOPES[node.operation](x) * dx
     ((y, dy),) = others

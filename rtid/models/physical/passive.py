@@ -1,13 +1,14 @@
 """Joints without a motor.
 
-Such a joint's equation, sum theta_p term_p = 0, holds for any multiple of its parameters. So it is divided by its
-main inertia, and the kernel fits the ratios that are left as parameters of their own. A parameter that a driven
-joint feels too then gives their scale.
+Such a joint's equation, sum theta_p term_p = 0, holds for any multiple of its parameters. So it is divided by
+its main inertia, and the kernel fits the ratios that are left as parameters of their own. A parameter that a
+driven joint feels too then gives their scale.
 """
 
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,7 +39,8 @@ class Split:
     pivots: dict[str, float]  # the ratios that are 1
 
 
-def split(axes: int, stated: Sequence[Term], passive: Collection[int]) -> Split:
+@lru_cache(maxsize=16)
+def split(axes: int, stated: tuple[Term, ...], passive: tuple[int, ...]) -> Split:
     """`passive` counts from 0."""
 
     def only(term: Term, kept: Collection[int]) -> Term:
@@ -73,7 +75,7 @@ def _main_inertia(axes: int, terms: Sequence[Term], axis: int) -> Term:
         if slope.min() > slope.max() / 2 > 0:
             return term
     raise InputError(
-        f"The passive axis {axis + 1} has no term of its own inertia.\nTry: a term with ddq{axis + 1} on that axis"
+        f"The passive axis {axis + 1} has no term of its own inertia.\nTry: one in ddq{axis + 1}"
     )
 
 

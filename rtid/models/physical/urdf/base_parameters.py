@@ -1,7 +1,7 @@
 """Reduces the bodies' parameters to those that any motion could tell apart.
 
-The columns of the regressor are taken in order, on random states. One that the earlier ones already explain is
-dropped, and its parameter is lumped into theirs.
+The columns of the regressor are taken in order, on random states. One that the earlier ones already explain
+is dropped, and its parameter is lumped into theirs.
 """
 
 from collections.abc import Sequence

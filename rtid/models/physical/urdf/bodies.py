@@ -36,8 +36,8 @@ class Pose(NamedTuple):
 SAME = Pose(np.eye(3), np.zeros(3))
 
 
-class Part(NamedTuple):
-    """A link, within its body. `moments` are its second moments [[x x', x], [x', 1]] of mass in its own frame."""
+class PlacedLink(NamedTuple):
+    """A link within its body. `moments` sum [[x x', x], [x', 1]] over its mass, in its own frame."""
 
     name: str
     pose: Pose
@@ -58,7 +58,7 @@ class Body:
     effort: float | None
     damping: float
     friction: float
-    parts: list[Part] = field(default_factory=list)
+    parts: list[PlacedLink] = field(default_factory=list)
 
     @property
     def moments(self) -> Doubles:
@@ -92,8 +92,8 @@ def read(robot: Element, source: str) -> list[Body]:
     roots = [name for name in links if name not in hangs_on]
     if len(roots) > 1:
         raise InputError(
-            f"{source} has links that no joint connects: {checks.brief(roots[0])} and {checks.brief(roots[1])}.\n"
-            "Try: a fixed joint between them"
+            f"{source} has no joint between {checks.brief(roots[0])} and {checks.brief(roots[1])}.\n"
+            "Try: a fixed one"
         )
     bodies: dict[int, Body] = {}
     reached, waiting = set(), [(root, BASE, SAME) for root in roots]
@@ -102,7 +102,7 @@ def read(robot: Element, source: str) -> list[Body]:
         reached.add(link)
         if body != BASE:
             bodies[body].parts.append(
-                Part(link, pose, _moments(links[link], f"{source}: the link {checks.brief(link)}"))
+                PlacedLink(link, pose, _moments(links[link], f"{source}: the link {checks.brief(link)}"))
             )
         for joint in children[link]:
             name, child = joint.attrib["name"], _link_of(joint, "child", links, source)
@@ -136,8 +136,8 @@ def _by_name(robot: Element, tag: str, source: str) -> dict[str, Element]:
 def _require_kind(joint: Element, where: str) -> None:
     if (kind := joint.get("type", "")) not in (*MOVING, "fixed"):
         raise InputError(
-            f"{where} is of the type {checks.brief(kind)}, and rtid needs a fixed base and joints of one axis.\n"
-            'Try: type="fixed" if it does not move in the test, or a revolute or prismatic joint for each axis'
+            f"{where} is of the type {checks.brief(kind)}, and rtid needs a fixed base and single axes.\n"
+            'Try: type="fixed" if it stays still in the test, or a revolute or prismatic joint for each axis'
         )
     if kind != "fixed" and joint.find("mimic") is not None:
         raise InputError(
@@ -188,16 +188,14 @@ def _body(joint: Element, parent: int, pose: Pose, where: str) -> Body:
     if not np.linalg.norm(axis) > SQUARE:
         raise InputError(f'{where} has an axis of no length.\nTry: <axis xyz="0 0 1"/>')
 
-    def number(element: Element | None, attribute: str) -> float:
+    def limited(attribute: str) -> float:
         """Exporters write huge limits for none."""
-        if element is None or element is dynamics:
-            return float(numbers(element, attribute, (0,), where)[0])
         try:
-            return float(numbers(element, attribute, (0,), where)[0])
+            return float(numbers(limit, attribute, (0,), where)[0])
         except InputError:
             return 0.0
 
-    low, high = number(limit, "lower"), number(limit, "upper")
+    low, high = limited("lower"), limited("upper")
     return Body(
         joint.attrib["name"],
         joint.get("type") == "prismatic",
@@ -205,10 +203,10 @@ def _body(joint: Element, parent: int, pose: Pose, where: str) -> Body:
         Pose(_squared(pose.rotation), pose.position.round(DIGITS)),
         _squared(axis / np.linalg.norm(axis)),
         (low, high) if low < high and joint.get("type") != "continuous" else None,
-        abs(number(limit, "velocity")) or None,
-        abs(number(limit, "effort")) or None,
-        number(dynamics, "damping"),
-        number(dynamics, "friction"),
+        abs(limited("velocity")) or None,
+        abs(limited("effort")) or None,
+        float(numbers(dynamics, "damping", (0,), where)[0]),
+        float(numbers(dynamics, "friction", (0,), where)[0]),
     )
 
 

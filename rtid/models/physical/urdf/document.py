@@ -27,7 +27,7 @@ def parse(text: str, source: str) -> Element:
         depth, elements = depth + 1, elements + 1
         if depth > limits.NESTING or elements > limits.URDF_ELEMENTS:
             raise InputError(
-                f"{source} has over {limits.URDF_ELEMENTS:,} elements, or nests them over {limits.NESTING} deep.\n"
+                f"{source} has over {limits.URDF_ELEMENTS:,} elements, or {limits.NESTING} levels of them.\n"
                 "Try: a URDF with only its links and joints"
             )
         if tag.startswith("xacro:") or any("${" in value for value in attributes.values()):
@@ -48,7 +48,7 @@ def parse(text: str, source: str) -> Element:
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, refuse_entities
-    parser.CommentHandler = builder.comment  # type: ignore[assignment]
+    parser.CommentHandler = builder.comment
     try:
         parser.Parse(text.lstrip().encode(errors="replace"), True)
     except expat.ExpatError as error:

@@ -57,7 +57,7 @@ class _Motion(NamedTuple):
 
 
 def regressor(bodies: list[Body]) -> dict[Inertial, tuple[Node, ...]]:
-    """Each parameter's expression on each joint: bodies from the base outwards, each in its order of merit."""
+    """Each parameter's expression on each joint: from the base outwards, and by merit within a body."""
     motions = {BASE: _Motion(NOTHING, NOTHING, al.constant(np.array([0, 0, GRAVITY])), {})}
     columns = {}
     for at in sorted(range(len(bodies)), key=lambda at: len(list(lineage(bodies, at)))):

@@ -23,7 +23,7 @@ JOINT_UNITS = {  # of a joint that turns, and of one that slides
 NEGLIGIBLE = 1e-6  # of the largest eigenvalue, for a sum of parameters that no real body makes negative
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mechanism:
     bodies: list[Body]
     table: TermTable

@@ -27,7 +27,7 @@ def describe(mechanism: Mechanism, terms: Sequence[Term], names: Names) -> Descr
     stems = {term.name.partition("_")[0] for term in terms}
     added = {"rotor": "rotor·q″", "viscous": "viscous·q′", "coulomb": "coulomb·sign(q′)", "offset": "offset"}
     return Description(
-        "The rigid bodies of a URDF. Its geometry is taken as exact, and the bodies' inertias are identified.",
+        "The rigid bodies of a URDF. Its geometry is taken as exact, and their inertias are identified.",
         [
             " + ".join(
                 [
@@ -36,9 +36,9 @@ def describe(mechanism: Mechanism, terms: Sequence[Term], names: Names) -> Descr
                 ]
             )
         ],
-        f"A prime (′) is a derivative by time, and gravity is {GRAVITY} m/s² down the base's z. A number names a "
-        "joint and the link that it moves. Inertias and first moments are about that link's own frame. No motion "
-        "can tell some of them apart, so those are lumped into sums.",
+        f"A prime (′) is a derivative by time, and gravity is {GRAVITY} m/s² down the base's z. A number "
+        "names a joint and the link that it moves. Inertias and first moments are about that link's own "
+        "frame. No motion can tell some of them apart, so those are lumped into sums.",
         {term.name: _meaning(mechanism, term.name) for term in terms},
         {"Joints": joints},
     )
@@ -48,7 +48,7 @@ def _meaning(mechanism: Mechanism, name: str) -> str:
     stem, number = name.partition("_")[0], int(name.rpartition("_")[2])
     if stem in OF_JOINT:
         return OF_JOINT[stem].format(mechanism.bodies[number - 1].joint)
-    shares = {each: share for each, share in zip(mechanism.standard, mechanism.lumping[name], strict=True)}
+    shares = dict(zip(mechanism.standard, mechanism.lumping[name], strict=True))
     own = next(each for each in shares if isinstance(each, Inertial) and name_of(each) == name)
     link, first, second = mechanism.bodies[own.body].parts[0].name, own.first, own.second
     if second == MASS:
