@@ -20,6 +20,7 @@ from rtid_host.cli import (
     simulate,
     study,
     train,
+    tune,
     validate,
 )
 from rtid_host.run.failures import each_of, is_expected
@@ -41,6 +42,7 @@ for command in (
     replay.replay,
     train.train,
     validate.validate,
+    tune.tune,
     convert.convert,
     export.export,
     simulate.simulate,

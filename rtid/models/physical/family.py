@@ -30,11 +30,13 @@ from rtid.models.family import (
     Units,
 )
 from rtid.models.linear import Linearisation
+from rtid.models.loop import LoopPlant
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
 from rtid.models.physical import changes, diagnosis, effects, expression, probes, term_table, wording
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.linearising import linearised
+from rtid.models.physical.loop_plants import loop_plants
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
@@ -212,6 +214,9 @@ class Physical(Family):
                 )
                 curves.append(FrictionCurve((motions[axis], names["input"][axis]), speeds, values, halves))
         return curves
+
+    def loop_plants(self, engine: Engine, names: Names) -> list[LoopPlant]:
+        return list(loop_plants(self._equations, self._terms, self.findings(engine, names), engine, names))
 
     def decisive(self, parameters: Mapping[str, Parameter]) -> Mapping[str, Parameter]:
         wanted = {term.name: parameters[term.name] for term in self._free if not term.nuisance}

@@ -1,0 +1,1 @@
+"""Designs a position loop for each axis of a model. Nothing here drives a motor."""
