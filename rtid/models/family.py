@@ -198,6 +198,10 @@ class Family(ABC):
         """Of each output: since the model was frozen, or else while it has learned."""
         return tuple(map(scores.score, self.outputs(names), engine.scores()))
 
+    def tried_responses(self, engine: Engine, names: Names) -> tuple[Response, ...]:
+        """Of the samples since the model was frozen, to set beside those that it has learned."""
+        return ()
+
     def judge(self, result: Result) -> Result:
         """Gives its verdict to the result of a model that learns, or has been frozen in mid-run."""
         if result.errors:

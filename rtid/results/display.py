@@ -4,7 +4,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from rtid.results.fields import Effect, Mode, Parameter, ResultFields, Verdict
+import numpy as np
+
+from rtid.results import bands, bode, bode_axes
+from rtid.results.fields import Effect, Parameter, Response, ResultFields, Score, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,6 +16,9 @@ if TYPE_CHECKING:
 UNKNOWN = "–"
 FREE_RUN = "frozen snapshots, running free on samples that they had not seen"
 BLUE, AMBER, GREY = "#1f5fc4", "#b26a00", "#9aa3ad"
+BAND_HEADINGS = ("output / input", "supported band", "points", "typical ± 95%")
+DIFFERENCE_HEADINGS = ("output", "difference from the stored response", "frequencies that it lacks")
+MOST_BODES, BODES_ACROSS = 16, 4
 
 
 def percent(share: float | None) -> str:
@@ -31,8 +37,59 @@ def effect_line(effect: Effect) -> str:
     return f"effect ({effect.name}, {effect.share:.1%} of the input): {effect.message}"
 
 
-def mode_line(mode: Mode) -> str:
-    return f"{mode.kind} at {mode.frequency:.4g} Hz, with {percent(mode.damping)} damping"
+def mode_lines(result: ResultFields) -> list[str]:
+    """Each names its output, where there are several."""
+    several = len({each.output for each in result.responses}) > 1
+    return [
+        f"{mode.output}: " * several
+        + f"{mode.kind} at {mode.frequency:.4g} Hz, with {percent(mode.damping)} damping"
+        for mode in result.modes
+    ]
+
+
+def band_cells(response: Response) -> tuple[str, str, str, str]:
+    """Under BAND_HEADINGS."""
+    found = bands.band(response)
+    points = f"{found.points if found else 0} of {len(response.frequency)}"
+    if not found:
+        return bands.pair(response), "none", points, UNKNOWN
+    return bands.pair(response), hertz(found), points, f"{100 * found.uncertainty:.2g}%"
+
+
+def hertz(band: bands.Band) -> str:
+    def span(*ends: float) -> str:
+        return " to ".join(f"{float(f'{each:.3g}'):g}" for each in ends)
+
+    return f"{span(band.low, band.high)} Hz" + (f", but not {span(*band.hole)}" if band.hole else "")
+
+
+def band_line(response: Response) -> str:
+    pair, band, points, usual = band_cells(response)
+    if usual == UNKNOWN:
+        return f"{pair}: no point is supported"
+    return f"{pair}: supported from {band}, at {points} points, typically within ±{usual}"
+
+
+def band_rows(result: ResultFields) -> list[tuple[str, str, str, str]]:
+    return list(map(band_cells, bands.own_first(result.responses)))
+
+
+def difference_cells(score: Score) -> tuple[str, str, str]:
+    """Of a frozen response, under DIFFERENCE_HEADINGS."""
+    return score.output, percent(score.relative), percent(score.outside)
+
+
+def worth_drawing(plots: Sequence[bode.Bode]) -> list[bode.Bode]:
+    """For a view that cannot be asked for more: each own pair, then the couplings that have a line."""
+
+    def has_line(plot: bode.Bode) -> bool:
+        return any(curve and len(curve.line.frequency) for curve in (plot.measured, plot.stored))
+
+    return [each for each in plots if each.own or has_line(each)][:MOST_BODES]
+
+
+def has_plain_fit(result: ResultFields) -> bool:
+    return any(each.plain is not None for each in result.parameters.values())
 
 
 def learning_error_line(result: ResultFields) -> str | None:
@@ -75,15 +132,18 @@ def interval(parameter: Parameter) -> str:
 
 
 def parameter_table(result: ResultFields) -> str:
-    rows = []
+    rows, plain = [], has_plain_fit(result)
     for name, each in result.parameters.items():
         width = f"± {half:.2g}" if (half := _half_width(each)) else UNKNOWN
-        cells = number(each.value), width, percent(_share(each)), number(each.plain), each.unit or ""
-        rows.append((name, *cells, each.verdict))
-    return table(("parameter", "estimate", "95% interval", "relative", "plain fit", "unit", "status"), rows)
+        cells = number(each.value), width, percent(_share(each)), *[number(each.plain)] * plain
+        rows.append((name, *cells, each.unit or "", each.verdict))
+    headings = "parameter", "estimate", "95% interval", "relative", *["plain fit"] * plain, "unit", "status"
+    return table(headings, rows)
 
 
 def score_table(result: ResultFields) -> str:
+    if result.responses:
+        return table(DIFFERENCE_HEADINGS, map(difference_cells, result.errors))
     return table(
         (
             "output",
@@ -110,7 +170,7 @@ def html(result: ResultFields) -> str:
     if line := learning_error_line(result):
         notes.append(line)
     notes += [f"{name}: {each.advice}" for name, each in result.parameters.items() if each.advice]
-    notes += map(mode_line, result.modes)
+    notes += mode_lines(result)
     notes += map(effect_line, result.effects)
     notes += [f"Warning ({each.kind}): {each.message}" for each in result.warnings]
     notes += [
@@ -119,6 +179,7 @@ def html(result: ResultFields) -> str:
     return (
         f"<div><p><b>{escape(result.model)}</b>: {stream.samples:,} samples, {stream.rejected:,} rejected, "
         f"{stream.missing:,} missing; fingerprint {escape(result.fingerprint)}</p>"
+        f"{table(BAND_HEADINGS, band_rows(result)) if result.responses else ''}"
         f"{parameter_table(result) if result.parameters else ''}"
         f"{score_table(result) if result.errors else ''}"
         f"{''.join(f'<p>{escape(note)}</p>' for note in notes)}</div>"
@@ -128,12 +189,34 @@ def html(result: ResultFields) -> str:
 def plot(result: ResultFields) -> "Figure":
     from matplotlib import pyplot
 
+    if plots := worth_drawing(bode.plots(result.responses, result.modes)):
+        return _plot_responses(plots)
     rows = len(result.errors) * 2 or len(result.parameters) or 1
     figure, axes = pyplot.subplots(figsize=(8, 1.3 + 0.35 * rows), layout="constrained")
     (_plot_intervals if result.parameters and not result.errors else _plot_errors)(axes, result)
     axes.set_title(result.model, loc="left", parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     axes.invert_yaxis()
+    return figure
+
+
+def _plot_responses(plots: Sequence[bode.Bode]) -> "Figure":
+    from matplotlib import pyplot
+
+    across = min(len(plots), BODES_ACROSS)
+    down = -(-len(plots) // across)
+    figure = pyplot.figure(figsize=(max(8, 4 * across), 6 * down), layout="constrained")
+    grid = figure.add_gridspec(down, across)
+    for at, each in enumerate(plots):
+        stack = grid[at].subgridspec(len(bode_axes.UPS), 1, height_ratios=bode_axes.HEIGHTS)
+        panels = list(np.ravel(np.array(stack.subplots(sharex=True))))
+        bode_axes.draw(panels, each, bode_axes.Colours(BLUE, AMBER, GREY, "black", "white"))
+        for axes, up in zip(panels, bode_axes.UPS, strict=True):
+            axes.set_ylabel(up)
+            axes.grid(alpha=0.3)
+            axes.spines[["top", "right"]].set_visible(False)
+        panels[0].set_title(f"{each.output} / {each.input}", loc="left", parse_math=False)
+        panels[-1].set_xlabel(bode_axes.ACROSS)
     return figure
 
 

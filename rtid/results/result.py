@@ -49,7 +49,7 @@ class Result(ResultFields):
     """
 
     def plot(self) -> "Figure":
-        """Draws the intervals, or else the errors beside their baselines, in a matplotlib figure."""
+        """A matplotlib figure: a response's Bode plot, the intervals, or the errors and their baselines."""
         return display.plot(self)
 
     def _repr_html_(self) -> str:

@@ -9,7 +9,6 @@ from rtid import models
 from rtid.errors import InputError
 from rtid.online import OnlineModel
 from rtid.results import Caution, Result, verdicts
-from rtid.results.intervals import widest
 from rtid.streams.recorder import Recorder
 from rtid_host.config.settings import RunSettings
 from rtid_host.run.clocks.check import Purpose
@@ -21,7 +20,7 @@ from rtid_host.run.progress import Parts, Progress, Watched, Watcher
 from rtid_host.run.saving import Saving
 from rtid_host.run.stopping import Interrupted, Stop
 from rtid_host.run.tally import Tally
-from rtid_host.run.until import Settled, Until
+from rtid_host.run.until import Settled, Until, furthest
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Run:
             isinstance(learner, Learning) and models.family_type(learner.model).has_intervals
         ):
             raise InputError(
-                "--until needs a physical model, whose parameters have intervals.\nTry: --duration SECONDS"
+                "--until needs a physical model or a response, which have intervals.\nTry: --duration SECONDS"
             )
         progress = Progress(
             learner.result if isinstance(learner, Tally) else lambda: self._running().result(),
@@ -181,7 +180,7 @@ class Run:
     def _with_shortfall(self, result: Result) -> Result:
         if not self._settings.until or self._settled:
             return result
-        name, percent = widest(result.parameters)
+        name, percent = furthest(result)
         if percent <= self._settings.until:
             return result
         state = f"is at ±{percent:.2g}%" if percent < float("inf") else "is not identified"

@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rtid.results import Caution, Level, Parameter, Result, display, scores, verdicts
+from rtid.results import Caution, Level, Parameter, Response, Result, bands, display, scores, verdicts
 from rtid.results.intervals import percent_open, widest
 from rtid.results.scores import Totals
 from rtid_host.run.progress import Progress
+from rtid_host.run.widening import Widening, least_certain
 from rtid_host.view.forecast import Forecast
 
 SILENCE, SILENT_ROWS = 2.0, 5  # seconds and periods without a row; a source is silent after both
@@ -23,6 +24,9 @@ STEADY = 1.3  # the largest ratio of a settled error in one quarter of the run t
 TINY_ERROR = 0.001
 REMEMBERED_GROWTH = 1.02  # of the run, from one remembered error to the next
 TREND = "Has the error settled?"
+KEEP_MOVING = "Keep the rig moving over its whole range."
+KEEP_EXCITING = "Keep the excitation going, over the whole band that matters."
+TO_TUNE = "Save the model, and rtid tune gives the gains."
 BREAKS = ("gap", "restart", "reconnected")  # events that may have cost an unknown count of samples
 STARTING = ("no-motion", "no-rate")  # every run has these warnings at first
 
@@ -49,6 +53,8 @@ class Status:
     ended: bool
     free_run: bool  # the model is learning, and its free-run error is the one that counts
     stated_units: Mapping[str, str]  # by channel, as the source has them
+    predicts: bool = True  # the model predicts samples, so it has an error and a fit
+    tried: tuple[Response, ...] | None = None  # of the samples since a response was frozen
 
 
 class Observer:
@@ -58,6 +64,7 @@ class Observer:
         self._totals: deque[Sequence[Totals]] = deque(maxlen=64)
         self._free_runs: deque[tuple[int, float]] = deque(maxlen=64)  # the samples so far, and the error
         self._forecast = Forecast()
+        self._widening = {frozen: Widening() for frozen in (False, True)}
         self._faulty_since = 0.0  # stream time
         self._rows, self._heard = 0, time.monotonic()
 
@@ -67,17 +74,26 @@ class Observer:
         answers = [self._data(result, progress.ended)]
         running = progress.running()
         free_run = running.family.has_memory and not running.engine.frozen
+        predicts, tried = running.family.predicts_samples, None
         if model := progress.model():
             learning = model is running
             wanted = result.parameters if progress.until else model.family.decisive(result.parameters)
             wanted = wanted if learning else {}
-            if free_run:
+            if not predicts:
+                if running.engine.frozen:
+                    tried = running.family.tried_responses(running.engine, running.names())
+                settled, wanted = self._response(result, tried, wanted, target, progress.ended)
+            elif free_run:
                 settled = self._free_run_trend(result)
             else:
                 settled = _intervals(wanted, target) if wanted else self._trend(running.engine.scores())
             settled = _beside_verdict(settled, result, free_run)
             forecast = self._forecast.of(wanted, result.seconds or 0.0, target)
-            answers += [settled, _stop(result, answers[0], settled, wanted, target, forecast, progress.ended)]
+            go_on = KEEP_MOVING if predicts else KEEP_EXCITING
+            stop = _stop(result, answers[0], settled, wanted, target, forecast, progress.ended, go_on)
+            if stop.level == "good" and learning and result.responses and result.parameters:
+                stop = stop._replace(reason=f"{stop.reason} {TO_TUNE}")
+            answers += [settled, stop]
         expected = progress.layout.rows
         return Status(
             progress.source,
@@ -91,6 +107,8 @@ class Observer:
             progress.ended,
             free_run,
             progress.layout.units,
+            predicts,
+            tried,
         )
 
     def _live_warnings(self, progress: Progress) -> list[Caution]:
@@ -128,6 +146,37 @@ class Observer:
             return Answer(question, "good", "Yes", "No sample is rejected or missing.")
         counts = f"{stream.rejected:,} rejected and {stream.missing:,} missing"
         return Answer(question, "good", "Mostly", f"{counts}, beside {stream.samples:,} samples.")
+
+    def _response(
+        self,
+        result: Result,
+        tried: Sequence[Response] | None,
+        wanted: Mapping[str, Parameter],
+        target: float,
+        ended: bool,
+    ) -> tuple[Answer, Mapping[str, Parameter]]:
+        """Also the parameters that the answer rests on. An inertia is tight long before a sweep is over."""
+        frozen = tried is not None
+        responses, wanted = (result.responses, wanted) if tried is None else (tried, {})
+        question = "Has the new response settled?" if frozen else "Has the response settled?"
+        seconds = result.seconds or 0.0
+        if frozen:  # only those since the freeze count
+            seconds -= max((each.time or 0 for each in result.events if each.kind == "freeze"), default=0)
+        sweeping = self._widening[frozen].of(responses, seconds)
+        if not responses:
+            return Answer(question, "caution", "Too early", "Too few samples have come without a break."), {}
+        if sweeping and not ended and (band := bands.band(sweeping)):
+            how = "is still" if self._widening[frozen].reaches_back(seconds) else "may still be"
+            reason = f"The band of {bands.pair(sweeping)} {how} widening: {display.hertz(band)} so far."
+            return Answer(question, "caution", "Not yet", reason), {}
+        if wanted:
+            return _intervals(wanted, target)._replace(question=question), wanted
+        name, percent = least_certain(responses)
+        if percent == math.inf:
+            return Answer(question, "caution", "Not yet", f"No point of {name} is supported."), {}
+        reason = f"{name} is typically within ±{percent:.2g}%, and the aim is ±{target:g}%."
+        level: Level = "good" if percent <= target else "caution"
+        return Answer(question, level, "Yes" if percent <= target else "Not yet", reason), {}
 
     def _trend(self, totals: Sequence[Totals]) -> Answer:
         count = _count(totals)
@@ -174,7 +223,8 @@ def _beside_verdict(settled: Answer, result: Result, free_run: bool) -> Answer:
     if result.verdict.level == "bad":
         return settled._replace(level="bad", headline="Yes, but do not use it")
     if max(_error(result, free_run) or 0, result.residual or 0) > verdicts.POOR:
-        return settled._replace(level=result.verdict.level, headline="Yes, on a poor fit")
+        headline = "Yes, and it differs" if result.responses else "Yes, on a poor fit"
+        return settled._replace(level=result.verdict.level, headline=headline)
     return settled
 
 
@@ -222,6 +272,7 @@ def _stop(
     target: float,
     forecast: Mapping[str, float | None],
     ended: bool,
+    go_on: str,
 ) -> Answer:
     question, verdict = "Can I stop?", result.verdict
     if data.level == "bad":
@@ -238,7 +289,7 @@ def _stop(
         headline = "Yes, and test it" if verdict == verdicts.UNTESTED else "Read the verdict first"
         return Answer(question, verdict.level, headline, verdict.advice or verdict.summary)
     if not parameters:
-        return Answer(question, "caution", "Not yet", "Keep the rig moving over its whole range.")
+        return Answer(question, "caution", "Not yet", go_on)
     if result.errors:
         return Answer(
             question, "caution", "Not yet", "Learning is frozen, so the intervals stay as they are."

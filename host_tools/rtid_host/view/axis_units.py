@@ -1,5 +1,7 @@
 """The unit to write on the axis of each channel and output, as the model gets them."""
 
+from collections.abc import Mapping
+
 from rtid.online import OnlineModel
 
 AS_LOGGED = "as logged"  # where neither the source nor the model says
@@ -27,4 +29,18 @@ def axis_units(model: OnlineModel) -> dict[str, str]:
         given = stated["input"][axis] if axis < len(stated.get("input", ())) else ""
         loads.append(given or " or ".join(_LOAD_OF.get(place, AS_LOGGED) for place in places))
     inputs = names.get("input", ())
-    return units | dict(zip(inputs, loads, strict=False)) | dict(zip(model.outputs(), loads, strict=False))
+    # The outputs of a response are its motions. Those of the other mechanical models are loads.
+    moving = {name for role in motions for name in names[role]}
+    outputs = {name: load for name, load in zip(model.outputs(), loads, strict=False) if name not in moving}
+    return units | dict(zip(inputs, loads, strict=False)) | outputs
+
+
+def decibels(output: str, input: str, units: Mapping[str, str]) -> str:
+    """The unit of a response's magnitude."""
+
+    def factor(name: str) -> str:
+        unit = units.get(name, AS_LOGGED)
+        unit = f"unit of {name}" if unit == AS_LOGGED else unit
+        return unit if unit.isalpha() else f"({unit})"
+
+    return f"dB re 1 {factor(output)}/{factor(input)}"

@@ -20,6 +20,7 @@ from rtid.results import Event, Result
 from rtid_host.run.progress import SMALLEST_PIECE, Progress
 from rtid_host.view.answers import Observer, Status, error_of
 from rtid_host.view.axis_units import AS_LOGGED, axis_units
+from rtid_host.view.effort import Effort
 from rtid_host.view.origins import ClockReading, Origins, SourceUse
 
 Array = NDArray[np.float64]
@@ -146,6 +147,7 @@ class History:
         self._observer = Observer()
         self._status: Status | None = None
         self._status_due = self._copy_due = 0.0
+        self._effort, self._looked_at = Effort(), 0  # the rows that had been fed
         self._copy_wanted = False
         self._model: Callable[[], OnlineModel] | None = None
         self._looker: threading.Thread | None = None
@@ -173,12 +175,21 @@ class History:
             self._follow_alarm(progress.ended)
             now = time.monotonic()
             plot = self._unplotted >= self._spacing or (progress.ended and self._unplotted > 0)
-            if plot or progress.ended or now >= self._status_due:
+            due = now >= self._status_due
+            if progress.ended or self._affords_look(progress, plot, due):
                 self._look(progress, plot)
+            elif due and self._status:  # a new one tells a page that the run is not stuck
+                self._status, self._status_due = replace(self._status), now + STATUS_PERIOD
             model = progress.model()
             if model and (progress.ended or (self._copy_wanted and now >= self._copy_due)):
                 self._model, self._copy_wanted = cache(model.copier()), False
                 self._copy_due = now + max(COPY_PERIOD, (time.monotonic() - now) / COPY_SHARE)
+
+    def _affords_look(self, progress: Progress, plot: bool, due: bool) -> bool:
+        """A stored run passes in no time, so its plots get their points as it grows."""
+        if plot and not progress.layout.live and progress.fed >= self._effort.growth * self._looked_at:
+            return True
+        return (due or (plot and progress.layout.live)) and self._effort.is_rested
 
     def _look(self, progress: Progress, lasting: bool) -> None:
         """A live run's result is worked out on another thread, and a look is left out while that is busy."""
@@ -188,15 +199,17 @@ class History:
         self._progress, self._status_due = progress, time.monotonic() + STATUS_PERIOD
         point = _Point(self._tick, self._busy / self._unplotted, lasting) if self._unplotted else None
         if lasting:
-            self._unplotted, self._busy = 0, 0.0
+            self._unplotted, self._busy, self._looked_at = 0, 0.0, progress.fed
         if aside:
             self._looker = threading.Thread(target=self._look_at, args=(progress.later(), point), daemon=True)
             self._looker.start()
         else:
-            self._keep(self._observer.status(progress), point)
+            with self._effort.measured():
+                self._keep(self._observer.status(progress), point)
 
     def _look_at(self, later: Callable[[], Progress], point: _Point | None) -> None:
-        status = self._observer.status(later())
+        with self._effort.measured():
+            status = self._observer.status(later())
         with self._lock:
             self._keep(status, point)
 

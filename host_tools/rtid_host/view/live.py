@@ -11,15 +11,17 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from rtid.results import Event
-from rtid.results.display import verdict_line
+from rtid.results import Event, bands
+from rtid.results.display import band_line, mode_lines, verdict_line
 from rtid_host.run.progress import Progress, Watcher
 from rtid_host.view.answers import Observer, Status
+from rtid_host.view.effort import Effort
 from rtid_host.view.tables import COLOURS, describe, overview, summary, verdict_text
 from rtid_host.view.text import printable, say
 
 TABLE_PERIOD = 0.2
 LINE_PERIOD = 2.0
+LIVE_PAIRS = 8  # of a response
 SWITCH_INTERVAL = 1e-4  # seconds that a sample may wait for a view's thread; Python's own is 5 ms
 URGENT = (
     "change",
@@ -71,12 +73,14 @@ class _View:
 
     def _snapshots(self, period: float) -> Iterator[Status]:
         taken = status = None
+        effort = Effort()
         while not self.closed.wait(period - TABLE_PERIOD / 2):
-            self._wanted = True
+            self._wanted = effort.is_rested
             if self.closed.wait(TABLE_PERIOD / 2):
                 return
             if (latest := self._latest) and latest is not taken:
-                taken, status = latest, self._observer.status(latest())
+                with effort.measured():
+                    taken, status = latest, self._observer.status(latest())
             if status:
                 yield status
 
@@ -92,7 +96,7 @@ def _screen(status: Status, truth: Mapping[str, float] | None) -> RenderableType
         verdict_text(status.result.verdict),
         answers,
         Text(),
-        overview(status.result, truth),
+        overview(status.result, truth, LIVE_PAIRS),
     ]
     if status.share is not None:
         bar = Table.grid(padding=(0, 1))
@@ -107,6 +111,8 @@ def _lines(status: Status) -> list[str]:
         f"{status.source}{share}: {summary(status.result)}",
         f"  {verdict_line(status.result.verdict)}",
         *(f"  {answer.question} {answer.headline}. {answer.reason}" for answer in status.answers),
+        *(f"  {band_line(each)}" for each in bands.own(status.result.responses)),
+        *(f"  {line}" for line in (mode_lines(status.result) if status.result.responses else ())),
     ]
 
 

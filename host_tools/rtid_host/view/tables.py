@@ -12,10 +12,14 @@ from rich.text import Text
 
 from rtid.results import Event, Parameter, Result, Score, Verdict, verdicts
 from rtid.results.display import (
+    BAND_HEADINGS,
+    DIFFERENCE_HEADINGS,
     UNKNOWN,
+    band_rows,
+    difference_cells,
     effect_line,
     learning_error_line,
-    mode_line,
+    mode_lines,
     number,
     percent,
     verdict_line,
@@ -56,13 +60,21 @@ def verdict_text(verdict: Verdict) -> Text:
     return text
 
 
-def overview(result: Result, truth: Mapping[str, float] | None = None) -> RenderableType:
+def overview(
+    result: Result, truth: Mapping[str, float] | None = None, most_pairs: int | None = None
+) -> RenderableType:
     """The part that a live view repeats."""
     parts: list[RenderableType] = [plain(summary(result), "bold")]
+    if rows := band_rows(result):
+        parts += [plain("The stored response:")] * bool(result.errors)
+        parts.append(_table(BAND_HEADINGS, rows[:most_pairs]))
+        if most_pairs and len(rows) > most_pairs:
+            parts.append(plain(f"{len(rows) - most_pairs} more pairs are listed at the end."))
     if scores := result.errors:
         if result.parameters and any(event.kind == "freeze" for event in result.events):
             parts.append(_parameters(result.parameters, truth))
-        parts.append(_scores(scores))
+        differences = list(map(difference_cells, scores))
+        parts.append(_table(DIFFERENCE_HEADINGS, differences) if result.responses else _scores(scores))
     else:
         if result.parameters:
             parts.append(_parameters(result.parameters, truth))
@@ -72,7 +84,7 @@ def overview(result: Result, truth: Mapping[str, float] | None = None) -> Render
             plain(shorten(equation.text, LONGEST_EQUATION, placeholder=" ... (--json has the rest)"))
             for equation in result.equations
         ]
-    return Group(*parts, *(plain(mode_line(mode)) for mode in result.modes))
+    return Group(*parts, *map(plain, mode_lines(result)))
 
 
 def summary(result: Result) -> str:
@@ -119,6 +131,13 @@ def _scores(scores: Sequence[Score]) -> Table:
     for score in scores:
         shares = map(percent, (score.relative, score.linear, score.trivial, score.outside))
         table.add_row(*map(plain, (score.output, number(score.rmse), *shares)))
+    return table
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = new_table(*headings)
+    for row in rows:
+        table.add_row(*map(plain, row))
     return table
 
 

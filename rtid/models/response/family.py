@@ -174,6 +174,11 @@ class FrequencyResponse(Family):
         tried = self._analysis(state.read(engine, Tried).tried_spectra, engine)
         return tuple(judging.scores(self._learned(engine), tried, self.outputs(names)))
 
+    def tried_responses(self, engine: Engine, names: Names) -> tuple[Response, ...]:
+        points = self._analysis(state.read(engine, Tried).tried_spectra, engine).points
+        inputs, outputs = names["input"], self.outputs(names)
+        return tuple(_response(each, inputs[i], outputs[o]) for (o, i), each in points.items())
+
     def judge(self, result: Result) -> Result:
         found = [judging.of_responses(result, self._channels.inputs, self.decisive(result.parameters))]
         if any(score.samples for score in result.errors):

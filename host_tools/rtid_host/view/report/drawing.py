@@ -121,7 +121,8 @@ def picture(caption: str, axes: Axes, *, wide: bool = False) -> Picture:
     if not wide:
         return Picture(caption, narrow)
     figure.set_figwidth(WIDE)
-    axes.locator_params(axis="x", nbins=10)
+    if axes.get_xscale() == "linear":
+        axes.locator_params(axis="x", nbins=10)
     return Picture(caption, narrow, _image(figure))
 
 

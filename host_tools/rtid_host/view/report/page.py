@@ -1,6 +1,7 @@
 """Gathers what the report of a run says, for report.jinja."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,15 @@ from rtid_host.train.outcome import Ranked
 from rtid_host.view.axis_units import AS_LOGGED
 from rtid_host.view.history import Snapshot
 from rtid_host.view.predicted import friction_curves, surfaces
-from rtid_host.view.report import drawing, events, figures, fit_figures, provenance, reproduction
+from rtid_host.view.report import (
+    drawing,
+    events,
+    figures,
+    fit_figures,
+    provenance,
+    reproduction,
+    response_figures,
+)
 from rtid_host.view.report.document import render
 from rtid_host.view.report.figures import Scene
 from rtid_host.view.report.invocation import Invocation
@@ -53,11 +62,14 @@ def page(
         advice=advice,
         description=model.family.describe(model.engine, model.names()) if model else Description(),
         settings=provenance.settings(model) if model else [],
+        predicts=model.family.predicts_samples if model else True,
+        tunable=bool(model and result.responses and model.family.loop_plants(model.engine, model.names())),
         ranking=ranking,
         again=again,
         folder=_folder(),
         run=_of_run(asked, result, snapshot, ranking) if snapshot and record else None,
         display=display,
+        quote=shlex.quote,
     )
 
 
@@ -116,7 +128,8 @@ def _figures(scene: Scene, result: Result, shown: fit_figures.Passage) -> dict[s
     with drawing.styled():
         return {
             "estimates": list(figures.estimates(scene, result.parameters)) if settling else [],
-            "error": [] if settling else list(figures.error(scene)),
+            "responses": list(response_figures.responses(scene, result)),
+            "error": [] if settling or not snapshot.status.predicts else list(figures.error(scene)),
             "alarm": list(fit_figures.around_alarm(scene, shown)),
             "fit": list(fit_figures.fit(scene, shown)),
             "spectrum": list(fit_figures.spectrum(scene, shown.traces, result.bandwidth)),

@@ -1,6 +1,7 @@
 // The panels. To add one: a section NAME-panel around an element NAME in index.html, and its row in PANELS.
 import { byId, fill, setText, write } from "./dom.js";
 import * as plots from "./plots.js";
+import { showResponses } from "./bode.js";
 import { erase } from "./chart.js";
 
 const MOST_ACROSS = 3;
@@ -48,7 +49,16 @@ function showParameters(parameters, state, level) {
   return () => parameters.forEach((parameter, at) => plots.drawParameter(plotIn(elements[at]), state, parameter));
 }
 
-function showScores(scores) {
+function showModes(modes, state) {
+  setText(byId("modes-title"), state.learning ? "Modes" : "Stored modes");
+  lines("modes")(modes);
+}
+
+function showScores(scores, state) {
+  const note = state.predicts
+    ? "of the frozen model: RMS error over the standard deviation"
+    : "how far this run's response is from the stored one, less most of the noise";
+  setText(byId("score-note"), note);
   fill("scores", "score", scores, (element, { name, relative, details }) => write(element, { ".name": name, b: relative, ".quiet": details }));
 }
 
@@ -81,12 +91,13 @@ const overOthers = (id, draw) => (items, state) =>
 // That may return another, which draws their plots.
 const PANELS = {
   scores: [(state) => state.scores, showScores],
+  responses: [(state) => state.responses, showResponses],
   parameters: [estimated, showParameters],
   surfaces: [(state) => state.surfaces, overOthers("surfaces", plots.drawSurface)],
-  error: [(state) => (state.answers.length > 1 && !estimated(state).length ? [state.error] : []), showError],
+  error: [(state) => (state.predicts && state.answers.length > 1 && !estimated(state).length ? [state.error] : []), showError],
   channels: [(state) => state.channels, showChannels],
   fits: [(state) => state.fits, showFits],
-  modes: [(state) => state.modes, lines("modes")],
+  modes: [(state) => state.modes, showModes],
   effects: [(state) => state.effects, showEffects],
   friction: [(state) => state.friction, overOthers("friction", plots.drawFriction)],
   health: [(state) => state.counts, showHealth],

@@ -59,8 +59,9 @@ export function extentWithoutSpikes(values) {
 }
 
 // The first estimates are wild, so the later two thirds set the scale.
-export function settledExtent({ track, truth }) {
-  const later = rising(track.flatMap((values) => values.slice(Math.floor(values.length / 3))));
+export function settledExtent({ track, truth }, moments) {
+  const from = moments[0] + (moments.at(-1) - moments[0]) / 3;
+  const later = rising(track.flatMap((values) => values.filter((_, at) => moments[at] >= from)));
   const spare = Math.floor(later.length / 25);
   return extent([later[spare], later.at(-1 - spare), truth, ...track.map((values) => values.at(-1))], 0.4);
 }

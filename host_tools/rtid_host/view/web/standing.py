@@ -79,3 +79,11 @@ def score(found: Score, units: Mapping[str, str]) -> dict[str, Any]:
         *(f"{what} {percent(share)}" for what, share in beside.items() if share is not None),
     ]
     return {"name": found.output, "relative": percent(found.relative), "details": "; ".join(details)}
+
+
+def difference(found: Score) -> dict[str, Any]:
+    """Of a frozen response."""
+    details = "no frequency is supported in both yet"
+    if found.samples:
+        details = f"the stored one lacks {percent(found.outside)} of this run's frequencies"
+    return {"name": found.output, "relative": percent(found.relative), "details": details}

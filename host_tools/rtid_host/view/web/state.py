@@ -15,6 +15,7 @@ from rtid_host.view.answers import Status
 from rtid_host.view.history import History, Snapshot
 from rtid_host.view.tables import summary
 from rtid_host.view.web import drawings, standing
+from rtid_host.view.web.responses import responses
 
 FRESH_FOR = 0.2  # seconds; pages that ask within it share an answer
 STUCK_AFTER = 4.0  # seconds without a new status; a run gives five a second, with or without rows
@@ -35,6 +36,8 @@ class PageState:
         self._predicted = drawings.NO_PREDICTIONS
         self._predicted_by: object = None
         self._predicting_due = 0.0
+        self._bodes: list[dict[str, Any]] = []
+        self._bodes_of: tuple[object, Mapping[str, str]] = (None, {})
 
     def fail(self, error: BaseException) -> None:
         """Tells the pages that rtid ends with this error."""
@@ -83,10 +86,15 @@ class PageState:
                 for each in snapshot.events
             ],
             "equations": [equation.text for equation in result.equations],
-            "scores": [standing.score(each, units) for each in result.errors],
+            "scores": [
+                standing.score(each, units) if status.predicts else standing.difference(each)
+                for each in result.errors
+            ],
             "learning_error": display.learning_error_line(result),
             "effects": result.effects,
-            "modes": list(map(display.mode_line, result.modes)),
+            "modes": display.mode_lines(result),
+            "predicts": status.predicts,
+            "responses": self._responses(status, units),
             "channels": drawings.channels(snapshot, units),
             "times": snapshot.times,
             "error": snapshot.error,
@@ -98,6 +106,11 @@ class PageState:
             ],
             **self._predicted,
         }
+
+    def _responses(self, status: Status, units: Mapping[str, str]) -> list[dict[str, Any]]:
+        if status.result is not self._bodes_of[0] or units != self._bodes_of[1]:
+            self._bodes, self._bodes_of = responses(status, units), (status.result, units)
+        return self._bodes
 
     def _is_stuck(self, status: Status) -> bool:
         """The server has threads of its own, so it may answer while the run has stopped."""
