@@ -26,7 +26,5 @@ if __name__ == "__main__":
     for make in (mechanisms.three_axis_gimbal, mechanisms.arm):
         errors, held, counts, good = zip(*(scored(make(seed), seed) for seed in SEEDS), strict=True)
         least = min(each / count for each, count in zip(held, counts, strict=True))
-        print(
-            f"{make.__name__}: worst error {max(errors):.2%}; {sum(held)} of {sum(counts)} intervals hold the truth,"
-        )
+        print(f"{make.__name__}: worst error {max(errors):.2%}; {sum(held)} of {sum(counts)} hold,")
         print(f"  and at least {least:.0%} of each rig's; {sum(good)} of {len(SEEDS)} are good")

@@ -30,11 +30,13 @@ from rtid.models.family import (
     Units,
 )
 from rtid.models.linear import Linearisation
+from rtid.models.loop import LoopPlant
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
 from rtid.models.physical import changes, diagnosis, effects, passive, probes, tables, wording
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.linearising import linearised
+from rtid.models.physical.loop_plants import loop_plants
 from rtid.models.physical.summary import Correction, Summary, of_first_release
 from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
@@ -281,6 +283,13 @@ class Physical(Family):
         ):
             return found
         return tuple(dataclasses.replace(each, linear=None, nominal=each.linear) for each in found)
+
+    def loop_plants(self, engine: Engine, names: Names) -> list[LoopPlant]:
+        if self._passive:
+            raise InputError(
+                "A loop around one axis does not allow for a passive joint.\nTry: to_control(), for a state feedback"
+            )
+        return list(loop_plants(self._equations, self._terms, self.findings(engine, names), engine, names))
 
     def decisive(self, parameters: Mapping[str, Parameter]) -> Mapping[str, Parameter]:
         wanted = {term.name: parameters[term.name] for term in self._sought}
