@@ -227,6 +227,7 @@ class OnlineModel:
             free_run_error=None if engine.frozen else found.free_run_error,
             modes=found.modes,
             responses=found.responses,
+            joints=tuple(self.family.joints(self.family.settings)),
         )
         return self.family.judge(result)
 

@@ -61,20 +61,24 @@ class _Slip(NamedTuple):
         return rows
 
 
-def _likely(shape: Mapping[str, int]) -> Iterator[_Slip]:
+def _likely(shape: Mapping[str, int], slides: Sequence[int]) -> Iterator[_Slip]:
+    """`slides` are the axes, from 0, that are known to have no angle."""
     ends = np.cumsum(list(shape.values())).tolist()
     roles = {role: tuple(range(end - shape[role], end)) for role, end in zip(shape, ends, strict=True)}
     motions = [roles[role] for role in MOTION if role in roles]
     groups = {sum(motions, ()): "position"} | dict.fromkeys(
         list(zip(*motions, strict=True))[:MOST_CHANNELS], "position"
     )
+    sliding = tuple(columns[axis] for columns in motions for axis in slides)
+    groups |= {sliding: "position"}
     for role, columns in roles.items():
         groups |= dict.fromkeys([columns, *((each,) for each in columns[:MOST_CHANNELS])], role)
         yield from map(_Slip, combinations(columns[:MOST_CHANNELS], 2))
     for columns, role in groups.items():
         angular = _ANGULAR if role != "input" or not motions else []
         for unit in (_REVERSED, *angular, *_DECIMAL, *[_RPM] * (role in ("velocity", "output"))):
-            yield from [_Slip(columns, unit)] if columns else []
+            fitting = tuple(at for at in columns if unit not in angular or at not in sliding)
+            yield from [_Slip(fitting, unit)] if fitting else []
 
 
 class Slips:
@@ -137,7 +141,9 @@ class Slips:
         liveliest = max(
             self._stretches, key=lambda rows: sum(each.rmse or 0 for each in self._scores([rows]))
         )
-        tried = {slip: worst(self._scores([slip.undone(liveliest)])) for slip in _likely(self._shape)}
+        family = self._frozen().family
+        slides = [axis for axis, joint in enumerate(family.joints(family.settings)) if joint.slides]
+        tried = {slip: worst(self._scores([slip.undone(liveliest)])) for slip in _likely(self._shape, slides)}
         # A linear model cannot tell a reversed input from a reversed output, so near ties go by the order.
         alike = [slip for slip, error in tried.items() if error <= OWN_ERROR * min(tried.values())]
         after = worst(self._scores([alike[0].undone(rows) for rows in self._stretches]))

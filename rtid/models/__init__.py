@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from rtid import checks, limits, toml_file
+from rtid.errors import InputError
 from rtid.models.family import Family
 from rtid.models.learned.dynamic import Dynamic
 from rtid.models.learned.lagged import Map, Narx
@@ -27,6 +28,7 @@ FAMILIES: dict[str, type[Family]] = {
 }
 NAMES = (*term_table.BUILT_IN, *FAMILIES)
 CHOICES = f"{', '.join(NAMES)}, FILE.toml or FILE.urdf"
+MESHES = (".stl", ".dae", ".obj", ".ply", ".glb", ".gltf", ".step", ".stp")
 
 ONLINE_LEARNERS = tuple(name for name, learner in LEARNERS.items() if learner.online)
 LEARNER_OPTIONS = tuple(
@@ -49,6 +51,10 @@ def is_file(model: str) -> bool:
 def named(model: str | os.PathLike[str]) -> Settings:
     """The bare settings of a built-in model, or of a term table or a URDF in a file."""
     name = os.fspath(model) if isinstance(model, os.PathLike) else model
+    if isinstance(name, str) and name.lower().endswith(MESHES):
+        raise InputError(
+            f"{name} is a mesh or a CAD file, which rtid has no use for.\nTry: --model FILE.urdf"
+        )
     if isinstance(name, str) and name not in NAMES and (is_file(name) or os.path.isfile(name)):
         return Settings(Path(name).name, toml_file.read_text(Path(name)))
     checks.one_of("model", name, (*NAMES, "FILE.toml", "FILE.urdf"))

@@ -21,6 +21,7 @@ from rtid.results import (
     Caution,
     Effect,
     Equation,
+    Joint,
     Mode,
     Parameter,
     Response,
@@ -100,6 +101,7 @@ class ExportPlan:
     scratch: Scratch | None = None
     runs_free: bool = False  # once it is frozen in mid-run
     features: Sequence[str] = ()  # of a function without memory, whose model starts with an rtid_regression
+    passive: Mapping[int, str] = field(default_factory=dict)  # axes from 1, with what their ratios are to
 
 
 class Lighter(NamedTuple):
@@ -165,6 +167,11 @@ class Family(ABC):
     @classmethod
     def passive(cls, settings: Settings) -> Sequence[int]:
         """The axes, from 1, that have no input."""
+        return ()
+
+    @classmethod
+    def joints(cls, settings: Settings) -> Sequence[Joint]:
+        """Each axis, if the model knows their names and kinds."""
         return ()
 
     @classmethod

@@ -1,12 +1,13 @@
 """A result as HTML and as a plot, for notebooks and reports."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rtid.results import bands, bode, bode_axes
+from rtid.results import bands, bode, bode_axes, joints
 from rtid.results.fields import Effect, Parameter, Response, ResultFields, Score, Verdict
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ BLUE, AMBER, GREY = "#1f5fc4", "#b26a00", "#9aa3ad"
 BAND_HEADINGS = ("output / input", "supported band", "points", "typical ± 95%")
 DIFFERENCE_HEADINGS = ("output", "difference from the stored response", "frequencies that it lacks")
 MOST_BODES, BODES_ACROSS = 16, 4
+JOINTS_ACROSS = 2
+NOMINAL = "URDF"  # the heading of its own values
 
 
 def percent(share: float | None) -> str:
@@ -43,6 +46,32 @@ def verdict_line(verdict: Verdict) -> str:
 
 def effect_line(effect: Effect) -> str:
     return f"effect ({effect.name}, {effect.share:.1%} of the input): {effect.message}"
+
+
+def effects(result: ResultFields) -> list[Effect]:
+    """A mechanism's joints have like effects, so each fix is given once."""
+    found, fixes = [], set()
+    for each in result.effects:
+        cause, _, fix = each.message.partition(" Try: ")
+        found.append(replace(each, message=cause) if result.joints and fix in fixes else each)
+        fixes.add(fix)
+    return found
+
+
+def advice(result: ResultFields) -> dict[str, str]:
+    """Each sentence, with the parameters that it is for."""
+    advised: dict[str, list[str]] = {}
+    for name, parameter in result.parameters.items():
+        if parameter.advice:
+            advised.setdefault(parameter.advice, []).append(name)
+    return {text: few(names) if result.joints else ", ".join(names) for text, names in advised.items()}
+
+
+def baseline(scores: Sequence[Score]) -> tuple[str, list[float | None]]:
+    """The name and the errors of the baseline beside the trivial one."""
+    if any(each.nominal is not None for each in scores):
+        return "URDF's values", [each.nominal for each in scores]
+    return "linear model", [each.linear for each in scores]
 
 
 def mode_lines(result: ResultFields) -> list[str]:
@@ -100,6 +129,10 @@ def has_plain_fit(result: ResultFields) -> bool:
     return any(each.plain is not None for each in result.parameters.values())
 
 
+def has_nominal(result: ResultFields) -> bool:
+    return any(each.nominal is not None for each in result.parameters.values())
+
+
 def learning_error_line(result: ResultFields) -> str | None:
     """The error that counts while a model learns."""
     if result.free_run_error is not None:
@@ -140,34 +173,32 @@ def interval(parameter: Parameter) -> str:
 
 
 def parameter_table(result: ResultFields) -> str:
-    rows, plain = [], has_plain_fit(result)
-    for name, each in result.parameters.items():
-        width = f"± {half:.2g}" if (half := _half_width(each)) else UNKNOWN
-        cells = number(each.value), width, percent(_share(each)), *[number(each.plain)] * plain
-        rows.append((name, *cells, each.unit or "", each.verdict))
-    headings = "parameter", "estimate", "95% interval", "relative", *["plain fit"] * plain, "unit", "status"
-    return table(headings, rows)
+    rows, plain, nominal, jointed = [], has_plain_fit(result), has_nominal(result), bool(result.joints)
+    for joint, parameters in joints.grouped(result):
+        for at, (name, each) in enumerate(parameters.items()):
+            width = f"± {half:.2g}" if (half := _half_width(each)) else UNKNOWN
+            cells = [name, number(each.value), width, percent(_share(each))]
+            cells += [number(each.plain)] * plain + [number(each.nominal)] * nominal
+            rows.append((*["" if at else joint] * jointed, *cells, each.unit or "", each.verdict))
+    headings = (
+        ["parameter", "estimate", "95% interval", "relative"] + ["plain fit"] * plain + [NOMINAL] * nominal
+    )
+    return table((*["joint"] * jointed, *headings, "unit", "status"), rows)
 
 
 def score_table(result: ResultFields) -> str:
     if result.responses:
         return table(DIFFERENCE_HEADINGS, map(difference_cells, result.errors))
+    name, errors = baseline(result.errors)
     return table(
-        (
-            "output",
-            "RMS error",
-            "relative",
-            "linear model",
-            "trivial predictor",
-            "outside the training range",
-        ),
+        ("output", "RMS error", "relative", name, "trivial predictor", "outside the training range"),
         (
             (
                 each.output,
                 number(each.rmse),
-                *map(percent, (each.relative, each.linear, each.trivial, each.outside)),
+                *map(percent, (each.relative, error, each.trivial, each.outside)),
             )
-            for each in result.errors
+            for each, error in zip(result.errors, errors, strict=True)
         ),
     )
 
@@ -177,9 +208,9 @@ def html(result: ResultFields) -> str:
     notes = [verdict_line(result.verdict), *(equation.text for equation in result.equations)]
     if line := learning_error_line(result):
         notes.append(line)
-    notes += [f"{name}: {each.advice}" for name, each in result.parameters.items() if each.advice]
+    notes += [f"{names}: {text}" for text, names in advice(result).items()]
     notes += mode_lines(result)
-    notes += map(effect_line, result.effects)
+    notes += map(effect_line, effects(result))
     notes += [f"Warning ({each.kind}): {each.message}" for each in result.warnings]
     notes += [
         f"Change at {number(each.time)} s: {each.message}" for each in result.events if each.kind == "change"
@@ -199,12 +230,35 @@ def plot(result: ResultFields) -> "Figure":
 
     if plots := worth_drawing(bode.plots(result.responses, result.modes)):
         return _plot_responses(plots)
+    if result.joints and not result.errors:
+        return _plot_joints(result)
     rows = len(result.errors) * 2 or len(result.parameters) or 1
     figure, axes = pyplot.subplots(figsize=(8, 1.3 + 0.35 * rows), layout="constrained")
-    (_plot_intervals if result.parameters and not result.errors else _plot_errors)(axes, result)
-    axes.set_title(result.model, loc="left", parse_math=False)
+    if result.parameters and not result.errors:
+        _plot_intervals(axes, result.parameters)
+    else:
+        _plot_errors(axes, result)
+    _finish(axes, result.model)
+    return figure
+
+
+def _finish(axes: "Axes", title: str) -> None:
+    axes.set_title(title, loc="left", parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     axes.invert_yaxis()
+
+
+def _plot_joints(result: ResultFields) -> "Figure":
+    from matplotlib import pyplot
+
+    groups = [each for each in joints.grouped(result) if each[1]]
+    across, rows = min(len(groups), JOINTS_ACROSS), max(len(parameters) for _, parameters in groups)
+    down = -(-len(groups) // across)
+    figure = pyplot.figure(figsize=(7.5 * across, (1.1 + 0.24 * rows) * down), layout="constrained")
+    for at, (title, parameters) in enumerate(groups, 1):
+        axes = figure.add_subplot(down, across, at)
+        _plot_intervals(axes, parameters)
+        _finish(axes, title)
     return figure
 
 
@@ -228,11 +282,12 @@ def _plot_responses(plots: Sequence[bode.Bode]) -> "Figure":
     return figure
 
 
-def _plot_intervals(axes: "Axes", result: ResultFields) -> None:
+def _plot_intervals(axes: "Axes", parameters: Mapping[str, Parameter]) -> None:
     """Parameters differ in unit and size, so each interval is drawn as a share of its own value."""
     labels, widest = [], 1.0
-    for row, (name, each) in enumerate(result.parameters.items()):
-        labels.append(f"{name} = {number(each.value)} {each.unit or ''}".rstrip())
+    for row, (name, each) in enumerate(parameters.items()):
+        stated = "" if each.nominal is None else f" ({NOMINAL} {number(each.nominal)})"
+        labels.append(f"{name} = {number(each.value)} {each.unit or ''}".rstrip() + stated)
         half = _half_width(each)
         if each.verdict == "identified" and half and each.value:
             share = 100 * half / abs(each.value)
@@ -253,7 +308,8 @@ def _plot_intervals(axes: "Axes", result: ResultFields) -> None:
 
 def _plot_errors(axes: "Axes", result: ResultFields) -> None:
     series = [("model", BLUE, [each.relative for each in result.errors])]
-    series += [("linear model", AMBER, [each.linear for each in result.errors])]
+    name, errors = baseline(result.errors)
+    series += [(name, AMBER, errors)]
     series += [("trivial predictor", GREY, [each.trivial for each in result.errors])]
     names = [each.output for each in result.errors]
     if not names and result.free_run_error is not None:

@@ -58,6 +58,16 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Joint:
+    """A movable joint of a URDF."""
+
+    name: str
+    slides: bool
+    passive: bool
+    parameters: tuple[str, ...]  # its own, and those of the link that it moves
+
+
+@dataclass(frozen=True)
 class Effect:
     """Something that a rig does beyond its model's terms. The parameters allow for it."""
 
@@ -165,3 +175,4 @@ class ResultFields:
     free_run_error: float | None = None  # of frozen snapshots, while a model with memory learns
     modes: tuple[Mode, ...] = ()
     responses: tuple[Response, ...] = ()
+    joints: tuple[Joint, ...] = ()

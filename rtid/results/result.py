@@ -25,6 +25,8 @@ class Result(ResultFields):
         The counts of samples, the rate, and the stream time.
     parameters, bandwidth, residual
         Of a physical model: each Parameter by name, the cutoff, and the share of the input left unexplained.
+    joints
+        Of a URDF, in its order: each has a `name`, its `parameters`, and whether it `slides` or is `passive`.
     effects
         What else a physical model's probes found: each has a `name`, an `axis`, a `share` and a `message`.
     equations
@@ -58,7 +60,9 @@ class Result(ResultFields):
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
         plain = _listed(asdict(replace(self, responses=())))
-        return plain | {"responses": [_listed(vars(each)) for each in self.responses]}
+        return plain | {
+            key: [_listed(vars(each)) for each in getattr(self, key)] for key in ("responses", "joints")
+        }
 
 
 def _listed(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from rtid.errors import InputError
 from rtid.models.family import Family
-from rtid.results import Caution
+from rtid.results import Caution, Joint
+from rtid.results.joints import counted
 from rtid.samples import ROLES
 from rtid.streams.source import Layout
 from rtid_host.clock_names import likely_clock, usual_clock
 from rtid_host.config.conversions import Asked, convert
+from rtid_host.config.joint_units import require_fitting_units
 from rtid_host.config.settings import ChannelSettings
 from rtid_host.sources.files.signal_file import SignalFile
 
@@ -112,16 +114,19 @@ def select(
     family: type[Family],
     axes: int | None,
     passive: Sequence[int] = (),
+    joints: Sequence[Joint] = (),
 ) -> Selection:
     """Each role has `axes` channels, or any number if None. The `passive` ones, from 1, have no input.
 
     A file of groups then gives these channels.
     """
-    finder = _Finder(source, listing(source, layout), axes, passive)
+    finder = _Finder(source, listing(source, layout), axes, passive, joints)
     roles = _roles(finder, settings, family)
     columns = {role: finder.for_role(role, settings.roles.get(role)) for role in ROLES if role in roles}
     finder, columns = finder.narrowed(columns, settings.time, tests_only=True)
-    return _selection(finder, settings, columns, family.clocked, physical="output" not in roles)
+    selection = _selection(finder, settings, columns, family.clocked, physical="output" not in roles)
+    require_fitting_units(joints, selection.names, selection.measured)
+    return selection
 
 
 def select_all(
@@ -236,11 +241,19 @@ def _roles(finder: "_Finder", settings: ChannelSettings, family: type[Family]) -
 class _Finder:
     numbered = True  # the columns are those of the source's first group
 
-    def __init__(self, source: Named, layout: Layout, axes: int | None, passive: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        source: Named,
+        layout: Layout,
+        axes: int | None,
+        passive: Sequence[int] = (),
+        joints: Sequence[Joint] = (),
+    ) -> None:
         self.source, self.layout = source.name, layout
         self._file = source if isinstance(source, SignalFile) else None
         self._channels, self._axes = layout.channels, axes
         self._driven = [axis for axis in range(1, (axes or 0) + 1) if axis not in passive]
+        self._joints = f" {counted(joints)}" if joints else ""
 
     def has(self, wanted: str = "") -> str:
         names, notes = self._channels, " ".join(["", *self._file.notes]) if self._file else ""
@@ -273,7 +286,7 @@ class _Finder:
         name = self._channels[at]
         return name if self._channels.count(name) == 1 else str(at + 1)
 
-    def one(self, wanted: str, hint: str) -> int:
+    def one(self, wanted: str, hint: str, remark: str = "") -> int:
         found = matches(self._channels, wanted)
         if (
             found
@@ -283,7 +296,9 @@ class _Finder:
         ):
             found = []
         if not found:
-            raise InputError(f'{self.source} has no channel "{wanted}". {self.has(wanted)}\nTry: {hint}')
+            raise InputError(
+                f'{self.source} has no channel "{wanted}". {self.has(wanted)}{remark}\nTry: {hint}'
+            )
         if len(found) > 1:
             numbers = " or ".join(str(at + 1) for at in found)
             flag = f"{hint.split()[0]} with " * hint.startswith("--")
@@ -304,15 +319,27 @@ class _Finder:
         usual, count = self.usual(role), self._count(role)
         placeholder = ",".join(["CHANNEL"] * (count or 1))
         hint = f"--{role} {','.join(usual) or placeholder}"
+        unmotored = ", or --passive N for a joint without a motor" * (role == "input")
         if not wanted and not usual:
-            raise InputError(f"Which channel of {self.source} is the {role}? {self.has()}\nTry: {hint}")
-        columns = [self.one(name, hint) for name in wanted or usual]
+            raise InputError(
+                f"Which channel of {self.source} is the {role}? {self.has()}{self._joints}\n"
+                f"Try: {hint}{unmotored * bool(self._joints)}"
+            )
+        if (
+            not wanted
+            and self._joints
+            and matches(self._channels, more := f"{USUAL_STEMS[role]}{(self._axes or 0) + 1}")
+        ):
+            raise InputError(
+                f"{self.source} has {more}, so its mechanism seems to have more joints.{self._joints}\n"
+                f"Try: that mechanism's URDF, or {hint} if these are the right ones"
+            )
+        columns = [self.one(name, hint, self._joints) for name in wanted or usual]
         if count and len(columns) != count:
             axis = "axis" if count == self._axes else "driven axis"
-            unmotored = role == "input" and len(columns) < count
             raise InputError(
-                f"--{role} takes one channel per {axis}, {count} for this model, not {len(columns)}.\n"
-                f"Try: {hint}{', or --passive N for a joint without a motor' * unmotored}"
+                f"--{role} takes one channel per {axis}, {count} for this model, not {len(columns)}."
+                f"{self._joints}\nTry: {hint}{unmotored * (len(columns) < count)}"
             )
         return columns
 

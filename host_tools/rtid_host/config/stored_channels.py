@@ -87,9 +87,9 @@ def select_again(source: Named, opened: Layout, flags: ChannelSettings, model: O
         | dict(flags.units),
         held=(*(name for name in stored.held if used & set(matches(layout.channels, name))), *flags.held),
     )
-    family = type(model.family)
+    family, known = type(model.family), model.settings
     selection = select(
-        source, opened, settings, family, family.axes(model.settings), family.passive(model.settings)
+        source, opened, settings, family, family.axes(known), family.passive(known), family.joints(known)
     )
     doubts = [
         Caution(

@@ -1,6 +1,7 @@
 """A saved model as the exporter sees it, and what it answers on the host."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from rtid.learners import blueprint_of
 from rtid.loading import BareLearner
 from rtid.models.family import ExportPlan
 from rtid.online import OnlineModel
+from rtid.results import Joint
 from rtid.samples import ROLES
 from rtid.validation import Validator
 
@@ -53,6 +55,7 @@ class Subject:
         self.converted = False  # by a scale or a unit, on their way to the model
         self.rate: float | None = None
         self.feedforward: Feedforward | None = None
+        self.joints: Sequence[Joint] = ()
         if isinstance(model, OnlineModel):
             self._describe_identifier(model)
         else:
@@ -87,9 +90,13 @@ class Subject:
         self.output_names, self.plan = list(twin.outputs()), family.export_plan(self.frozen, twin.names())
         self.feedforward = model.family.feedforward(model.engine, model.names())
         self.units = [_per_time(role, unit) for role, group in model.units().items() for unit in group]
+        self.joints = family.joints(settings)
         restated = model.result().parameters
         self.plan = replace(
-            self.plan, parameters={name: restated[name].unit for name in self.plan.parameters}
+            self.plan,
+            parameters={
+                name: restated[name].unit if name in restated else None for name in self.plan.parameters
+            },
         )
         self.last_row = state.read(twin.engine, _LastRow).last_row.tolist()
 

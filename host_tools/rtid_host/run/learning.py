@@ -42,7 +42,13 @@ class Learning:
         else:
             family = models.family_type(model)
             selection = select(
-                source, layout, self._run.channels, family, family.axes(model), family.passive(model)
+                source,
+                layout,
+                self._run.channels,
+                family,
+                family.axes(model),
+                family.passive(model),
+                family.joints(model),
             )
             selection = beside(selection, running) if running else selection
         if running is None:

@@ -20,13 +20,18 @@ def axis_units(model: OnlineModel) -> dict[str, str]:
     }
     if not motions:
         return units
-    angles, loads = model.family.clock_config().angles, []
+    family, settings = model.family, model.settings
+    angles, joints, loads = family.clock_config().angles, family.joints(settings), []
+    passive = family.passive(settings)
     for axis in range(len(names[motions[0]])):
         known = next((stated[role][axis] for role in motions if stated[role][axis]), "")
-        places = [known] if known else ["rad"] if angles >> axis & 1 else list(_LOAD_OF)
+        known = known or ("rad" if angles >> axis & 1 else "m" if joints else "")
+        places = [known] if known else list(_LOAD_OF)
         for role in motions:
             units[names[role][axis]] = " or ".join(place + _PER[role] for place in places)
-        given = stated["input"][axis] if axis < len(stated.get("input", ())) else ""
+        if axis + 1 in passive:
+            continue
+        given = stated["input"][len(loads)] if len(loads) < len(stated.get("input", ())) else ""
         loads.append(given or " or ".join(_LOAD_OF.get(place, AS_LOGGED) for place in places))
     inputs = names.get("input", ())
     # The outputs of a response are its motions. Those of the other mechanical models are loads.

@@ -96,7 +96,7 @@ def _screen(status: Status, truth: Mapping[str, float] | None) -> RenderableType
         verdict_text(status.result.verdict),
         answers,
         Text(),
-        overview(status.result, truth, LIVE_PAIRS),
+        overview(status.result, truth, LIVE_PAIRS, status.target),
     ]
     if status.share is not None:
         bar = Table.grid(padding=(0, 1))

@@ -10,7 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from rtid.results import Event, Parameter, Result, Score, Verdict, verdicts
+from rtid.results import Event, Parameter, Result, Score, Verdict, display, joints, verdicts
 from rtid.results.display import (
     BAND_HEADINGS,
     DIFFERENCE_HEADINGS,
@@ -61,9 +61,13 @@ def verdict_text(verdict: Verdict) -> Text:
 
 
 def overview(
-    result: Result, truth: Mapping[str, float] | None = None, most_pairs: int | None = None
+    result: Result,
+    truth: Mapping[str, float] | None = None,
+    most_pairs: int | None = None,
+    aim: float | None = None,
 ) -> RenderableType:
-    """The part that a live view repeats."""
+    """The part that a live view repeats. With its `aim`, in percent, it sums up many parameters by joint."""
+    brief = _joints(result, aim) if aim and joints.are_many(result) else None
     parts: list[RenderableType] = [plain(summary(result), "bold")]
     if rows := band_rows(result):
         parts += [plain("The stored response:")] * bool(result.errors)
@@ -71,13 +75,13 @@ def overview(
         if most_pairs and len(rows) > most_pairs:
             parts.append(plain(f"{len(rows) - most_pairs} more pairs are listed at the end."))
     if scores := result.errors:
-        if result.parameters and any(event.kind == "freeze" for event in result.events):
-            parts.append(_parameters(result.parameters, truth))
+        if result.parameters and not brief and any(event.kind == "freeze" for event in result.events):
+            parts.append(_parameters(result, truth))
         differences = list(map(difference_cells, scores))
         parts.append(_table(DIFFERENCE_HEADINGS, differences) if result.responses else _scores(scores))
     else:
         if result.parameters:
-            parts.append(_parameters(result.parameters, truth))
+            parts.append(brief or _parameters(result, truth))
         if line := learning_error_line(result):
             parts.append(plain(line))
         parts += [
@@ -96,28 +100,71 @@ def summary(result: Result) -> str:
     return f"{result.model}: {stream.samples:,} samples{rate}{seconds}{counts}"
 
 
-def _parameters(parameters: Mapping[str, Parameter], truth: Mapping[str, float] | None) -> Table:
-    """The plain fit has a column where it differs, unless the truth needs the room."""
+def _joints(result: Result, aim: float) -> Table:
+    table = new_table("joint", f"within ±{aim:g}%")
+    table.add_column("least certain", overflow="fold")
+    table.show_edge = False
+    for title, own in joints.grouped(result):
+        table.add_row(
+            *map(plain, (title, f"{joints.settled(own, aim)} of {len(own)}", joints.least_certain(own)))
+        )
+    return table
+
+
+def _parameters(result: Result, truth: Mapping[str, float] | None) -> RenderableType:
+    """The plain fit, where it differs, and a URDF's values have a column, unless the truth needs the room."""
+    parameters = result.parameters
     differs = not truth and any(each.plain not in (None, each.value) for each in parameters.values())
-    table = new_table(
-        "parameter", "estimate", *["truth", "error"] * bool(truth), "± 95%", *["plain"] * differs
-    )
-    table.add_column("unit", overflow="fold")
-    table.add_column("identified", overflow="fold")
+    stated = not truth and display.has_nominal(result)
+    numbers = ["estimate", *["truth", "error"] * bool(truth), "± 95%", *["plain"] * differs]
+    numbers += [display.NOMINAL] * stated
+
+    def beside(value: float | None) -> str:
+        return f"{value:.3g}" if stated and value is not None else number(value)
+
+    rows = {}
     for name, parameter in parameters.items():
         value, low, high = parameter.value, parameter.low, parameter.high
         cells = [name, number(value)]
         if truth:
             true = truth.get(name)
             cells += [number(true), f"{value / true - 1:+.2%}" if true and value is not None else UNKNOWN]
-        cells += [
+        rows[name] = [
+            *cells,
             UNKNOWN if low is None or high is None else f"{(high - low) / 2:.2g}",
-            *[number(parameter.plain)] * differs,
+            *[beside(parameter.plain)] * differs,
+            *[beside(parameter.nominal)] * stated,
             parameter.unit or "",
             _standing(parameter),
         ]
-        table.add_row(*map(plain, cells), style=None if parameter.identified else "yellow")
+    if result.joints:
+        return _by_joint(result, ["parameter", *numbers, "unit", "identified"], rows)
+    table = new_table("parameter", *numbers)
+    table.add_column("unit", overflow="fold")
+    table.add_column("identified", overflow="fold")
+    for name, cells in rows.items():
+        table.add_row(*map(plain, cells), style=_style(parameters[name]))
     return table
+
+
+def _by_joint(result: Result, headings: Sequence[str], rows: Mapping[str, Sequence[str]]) -> RenderableType:
+    """Padded here, since no cell of a Table can span its columns, as a joint's long name must."""
+    widths = [max(map(len, column)) for column in zip(headings, *rows.values(), strict=True)]
+    sides = "<" + ">" * (len(headings) - 3) + "<<"
+
+    def line(cells: Sequence[str], style: str) -> Text:
+        padded = (f"{cell:{side}{width}}" for cell, side, width in zip(cells, sides, widths, strict=True))
+        return plain(f" {'  '.join(padded)}".rstrip(), style)
+
+    lines = [Text(), line(headings, "bold")]
+    for title, parameters in joints.grouped(result):
+        lines.append(plain(f"── joint {title} ".ljust(sum(widths) + 2 * len(widths) - 1, "─"), "bold"))
+        lines += [line(rows[name], _style(each)) for name, each in parameters.items()]
+    return Group(*lines, Text())
+
+
+def _style(parameter: Parameter) -> str:
+    return "" if parameter.identified else "yellow"
 
 
 def _standing(parameter: Parameter) -> str:
@@ -127,9 +174,10 @@ def _standing(parameter: Parameter) -> str:
 
 
 def _scores(scores: Sequence[Score]) -> Table:
-    table = new_table("output", "RMS error", "relative", "linear model", "trivial predictor", "outside range")
-    for score in scores:
-        shares = map(percent, (score.relative, score.linear, score.trivial, score.outside))
+    name, errors = display.baseline(scores)
+    table = new_table("output", "RMS error", "relative", name, "trivial predictor", "outside range")
+    for score, error in zip(scores, errors, strict=True):
+        shares = map(percent, (score.relative, error, score.trivial, score.outside))
         table.add_row(*map(plain, (score.output, number(score.rmse), *shares)))
     return table
 
@@ -156,12 +204,9 @@ def _notes(result: Result) -> list[Text]:
     notes = [plain(describe(event)) for event in events[:shown]]
     if len(events) > shown:
         notes.append(plain(f"{len(events) - shown} more events; --json lists them."))
-    advised: dict[str, list[str]] = {}
-    for name, parameter in result.parameters.items():
-        if parameter.advice and not result.errors:
-            advised.setdefault(parameter.advice, []).append(name)
-    notes += [plain(f"{', '.join(names)}: {advice}") for advice, names in advised.items()]
-    notes += [plain(effect_line(effect)) for effect in result.effects]
+    if not result.errors:
+        notes += [plain(f"{names}: {advice}") for advice, names in display.advice(result).items()]
+    notes += [plain(effect_line(effect)) for effect in display.effects(result)]
     for each in result.warnings:
         level = verdicts.level_of(each)
         notes.append(

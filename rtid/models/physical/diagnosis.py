@@ -9,7 +9,8 @@ from rtid.models.family import Names
 from rtid.models.options import Settings
 from rtid.models.physical.effects import droops
 from rtid.models.physical.term_table import Term, TermTable
-from rtid.results import Caution, Parameter
+from rtid.results import Caution, Joint, Parameter
+from rtid.results.display import few
 from rtid.results.intervals import percent_open
 from rtid.results.verdicts import SETTLED
 
@@ -21,6 +22,7 @@ ENOUGH_ROWS = 20
 FEWEST_ROWS = 8  # with fewer, the plain fit has no interval either
 REPEATED = 0.3  # of the fast samples; a sensor that updates every other sample repeats half
 HARMFUL_SATURATION = 0.05  # of the input; the probes' knots then follow the knee too loosely
+CHECK_URDF = "check each joint's order, zero, direction and unit against the URDF"
 # Effects that a term would state better than a probe does.
 STATEABLE = (EffectKind.SPRING, EffectKind.OFFSET, EffectKind.TURN, EffectKind.FRICTION)
 
@@ -29,13 +31,18 @@ def fixed_parameter(term: Term, value: float) -> Parameter:
     return Parameter(value, value, value, identified=True, fixed=True, unit=term.unit, plain=value)
 
 
-def parameter(term: Term, estimate: Estimate, plain: Estimate, moved: Sequence[bool]) -> Parameter:
+def parameter(
+    term: Term, estimate: Estimate, plain: Estimate, moved: Sequence[bool], joints: Sequence[Joint] = ()
+) -> Parameter:
     plain_value = None if plain.standing == Standing.UNEXCITED else plain.value
     value, half, standing = estimate
     bounded = half < UNBOUNDED
     if term.positive and standing == Standing.IDENTIFIED and value < 0:
         advice = "It cannot be negative, so check the channels' signs and the model's terms."
         return Parameter(value, value - half, value + half, unit=term.unit, advice=advice, plain=plain_value)
+    advice = None
+    if standing < Standing.IDENTIFIED:
+        advice = _advice_by_joint(term, standing, moved, joints) if joints else _advice(term, standing, moved)
     return Parameter(
         None if standing == Standing.UNEXCITED else value,
         value - half if bounded else None,
@@ -43,7 +50,7 @@ def parameter(term: Term, estimate: Estimate, plain: Estimate, moved: Sequence[b
         identified=standing >= Standing.IDENTIFIED,
         negligible=standing == Standing.NEGLIGIBLE,
         unit=term.unit,
-        advice=None if standing >= Standing.IDENTIFIED else _advice(term, standing, moved),
+        advice=advice,
         plain=plain_value,
     )
 
@@ -75,6 +82,18 @@ def _advice(term: Term, standing: int, moved: Sequence[bool]) -> str:
     return f"Move {own} in both directions, {sweep or 'at several speeds'}."
 
 
+def _advice_by_joint(term: Term, standing: int, moved: Sequence[bool], joints: Sequence[Joint]) -> str:
+    """A mechanism's many parameters share a few sentences."""
+    if any(not moved[axis] for axis in {*term.axes, *(signal.axis for signal in term.signals)}):
+        resting = few([joint.name for joint, moves in zip(joints, moved, strict=True) if not moves])
+        return f"Move each joint back and forth under a load. These have not moved so yet: {resting}."
+    if standing == Standing.MISFIT:
+        return "Check the geometry: the URDF leaves too much of the input unexplained."
+    if any(signal.name in ("q", "ddq") for signal in term.signals):
+        return "Speed the joints up and slow them down harder, over more of their travel."
+    return "Move the joints in both directions for longer, at low speeds as well as high."
+
+
 def warnings(
     settings: Settings,
     table: TermTable,
@@ -82,6 +101,8 @@ def warnings(
     parameters: Mapping[str, Parameter],
     found: Estimates,
     names: Names,
+    *,
+    of_urdf: bool = False,
 ) -> Iterator[Caution]:
     motions = names.get("position") or names["velocity"]
     fits = {axis: fit for axis, fit in enumerate(found.axes) if fit.rows >= ENOUGH_ROWS}
@@ -119,11 +140,14 @@ def warnings(
             )
     if not reversed_axes:
         excited = [term for term in free if any(_is_excited(axis, found, free) for axis in term.axes)]
-        yield from impossible(excited, parameters)
+        yield from impossible(excited, parameters, of_urdf)
+        lacking = []
         for axis, fit in fits.items():
-            yield from _unexplained(
-                fit, probed.get(axis), names["input"][axis], unused_groups(settings, table)
-            )
+            if saturation := _saturation(probed.get(axis), names["input"][axis]):
+                yield saturation
+            elif _is_unexplained(fit, probed.get(axis)):
+                lacking.append(f"{fit.residual:.0%} of {names['input'][axis]}")
+        yield from _missing_terms(lacking, unused_groups(settings, table), of_urdf)
     if (settings.memory or settings.bandwidth) and any(
         each.level < 0 and found.axes[a].rows > FEWEST_ROWS for a, each in probed.items()
     ):
@@ -180,13 +204,16 @@ def _is_reversed(axis: int, found: Estimates, free: Sequence[Term]) -> bool:
     return any(each.value + each.half_width < 0 for each in inertias)
 
 
-def impossible(free: Sequence[Term], parameters: Mapping[str, Parameter]) -> Iterator[Caution]:
+def impossible(
+    free: Sequence[Term], parameters: Mapping[str, Parameter], of_urdf: bool = False
+) -> Iterator[Caution]:
     negative = [term.name for term in free if term.positive and (parameters[term.name].high or 0) < 0]
     if negative:
+        fix = CHECK_URDF if of_urdf else "check the channels, or add a group with --with"
         yield Caution(
             "impossible",
-            f"{', '.join(negative)} cannot be negative. The model lacks a term, or the input is late, "
-            "wrongly scaled or on the wrong axis. Try: check the channels, or add a group with --with",
+            f"{few(negative)} cannot be negative. The model lacks a term, or the input is late, "
+            f"wrongly scaled or on the wrong axis. Try: {fix}",
         )
 
 
@@ -200,24 +227,33 @@ def unused_groups(settings: Settings, table: TermTable) -> list[str]:
     ]
 
 
-def _unexplained(
-    fit: AxisFit, probed: AxisEffects | None, drive: str, unused: Sequence[str]
-) -> Iterator[Caution]:
+def _saturation(probed: AxisEffects | None, drive: str) -> Caution | None:
     if probed and droops(probed) and (share := probed.shares[EffectKind.SATURATION]) > HARMFUL_SATURATION:
-        yield Caution(
+        return Caution(
             "saturation",
             f"The drive saturates, and {share:.0%} of {drive} does not reach the rig. "
             "Try: gentler motion, or logging the measured current in place of the command",
         )
-        return
+    return None
+
+
+def _is_unexplained(fit: AxisFit, probed: AxisEffects | None) -> bool:
     fitted = probed if probed and probed.level >= 0 else None
     if fitted and max(fitted.misfit, *(fitted.shares[kind] for kind in STATEABLE)) <= UNEXPLAINED:
-        return
-    if fit.residual**2 - 2 * fit.noise * _inertial_share(fit) ** 2 > UNEXPLAINED**2:
-        groups = f"--with {' or '.join(unused)}, or " if unused else ""
+        return False
+    return fit.residual**2 - 2 * fit.noise * _inertial_share(fit) ** 2 > UNEXPLAINED**2
+
+
+def _missing_terms(shares: Sequence[str], unused: Sequence[str], of_urdf: bool) -> Iterator[Caution]:
+    """A URDF's joints share one warning."""
+    groups = f"--with {' or '.join(unused)}, or " if unused else ""
+    fix = "your own term table; and check the channels' units, and that the drive does not saturate"
+    others = f" (and {', '.join(shares[1:])})" if of_urdf and shares[1:] else ""
+    if of_urdf:
+        fix = f"{CHECK_URDF}, and that no drives are coupled or saturate"
+    for share in shares[:1] if of_urdf else shares:
         yield Caution(
             "missing-term",
-            f"The model leaves {fit.residual:.0%} of {drive} unexplained, so it probably lacks "
-            f"a term, and the others may be off. Try: {groups}your own term table; and check the channels' "
-            "units, and that the drive does not saturate",
+            f"The model leaves {share} unexplained{others}, so it probably lacks a term, and the others may "
+            f"be off. Try: {groups}{fix}",
         )

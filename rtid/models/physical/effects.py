@@ -26,10 +26,15 @@ GROUPS = {
     EffectKind.ASYMMETRY: ("asymmetric",),
     EffectKind.FRICTION: ("friction",),
 }
+OWN_TERM = "a term for it in your own table, to measure it"
+# A URDF takes no more terms, but it may misplace gravity.
+FOR_URDF = dict.fromkeys(
+    (EffectKind.SPRING, EffectKind.TURN), "checking the joints' zeros and the base's tilt against the URDF"
+)
 
 
 def described(
-    axes: Sequence[AxisEffects], inputs: Sequence[str], unused: Collection[str]
+    axes: Sequence[AxisEffects], inputs: Sequence[str], unused: Collection[str], *, of_urdf: bool = False
 ) -> Iterator[Effect]:
     """Each axis's, the largest first. `unused` are the groups of terms that --with could add."""
     for axis, found in enumerate(axes):
@@ -37,7 +42,11 @@ def described(
             if found.shares[kind]:
                 groups = " or ".join(group for group in GROUPS.get(kind, ()) if group in unused)
                 cause, fix = _words(kind, found, inputs[axis])
-                message = f"{cause} Try: {f'--with {groups}, to measure it' if groups else fix}"
+                if groups:
+                    fix = f"--with {groups}, to measure it"
+                elif of_urdf and fix == OWN_TERM:
+                    fix = FOR_URDF.get(kind, "")
+                message = f"{cause} Try: {fix}" if fix else cause
                 yield Effect(NAMES[kind], axis + 1, found.shares[kind], message)
 
 
@@ -47,7 +56,7 @@ def droops(found: AxisEffects) -> bool:
 
 
 def _words(kind: EffectKind, found: AxisEffects, drive: str) -> tuple[str, str]:
-    weights, state = found.weights, "a term for it in your own table, to measure it"
+    weights, state = found.weights, OWN_TERM
     match kind:
         case EffectKind.DELAY:
             late = weights[Probe.DELAY]

@@ -42,7 +42,8 @@ from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
 from rtid.models.physical.urdf import relevance
 from rtid.models.physical.urdf import wording as urdf_wording
-from rtid.results import Caution, Parameter, Result, Score, verdicts
+from rtid.results import Caution, Joint, Parameter, Result, Score, verdicts
+from rtid.results.joints import counted
 from rtid.samples import MOTION
 
 USUAL_BANDWIDTH = 5.0  # Hz, where no data has chosen one
@@ -109,9 +110,11 @@ class Physical(Family):
         self._passive = [axis - 1 for axis in self.passive(settings)]
         self.targets = inputs = axes - len(self._passive)
         self.settings = settings = self._with_shape(settings, {"position": axes, "input": inputs})
+        self._joints = joints = self.joints(settings)
         if settings.shape not in ({"position": axes, "input": inputs}, {"velocity": axes, "input": inputs}):
             raise InputError(
-                f"{settings.model} takes {inputs} of input and {axes} of either position or velocity.\n"
+                f"{settings.model} takes {inputs} of input and {axes} of either position or velocity."
+                f"{f' {counted(joints)}' * bool(joints)}\n"
                 "Try: position and input; it derives the velocity itself"
             )
         self._stated = self._table.select(settings.with_groups, settings.without_groups)
@@ -121,6 +124,8 @@ class Physical(Family):
         self._terms, self._fixed = split.terms, settings.fixed | split.pivots
         for axis in settings.angles:
             checks.whole("Each of angles", axis, 1, axes)
+            if joints and joints[axis - 1].slides:
+                raise InputError(f"Joint {axis} slides, so it has no angle.\nTry: leaving it out of angles")
         self._from_velocity = "velocity" in settings.shape
         for term in self._terms if self._from_velocity else ():
             if any(signal.name == "q" for signal in term.signals):
@@ -146,7 +151,22 @@ class Physical(Family):
             )
         return found
 
-    def _by_axis(self, values: Names, passive: str = "the passive joint {0}") -> Names:
+    @classmethod
+    def joints(cls, settings: Settings) -> Sequence[Joint]:
+        if not (mechanism := tables.mechanism_of(settings)):
+            return ()
+        terms = mechanism.table.select(settings.with_groups, settings.without_groups)
+        return [
+            Joint(
+                body.joint,
+                body.slides,
+                number in settings.passive,
+                tuple(term.name for term in terms if urdf_wording.joint_of(term.name) == number),
+            )
+            for number, body in enumerate(mechanism.bodies, 1)
+        ]
+
+    def _by_axis(self, values: Names, passive: str = "the load on the passive joint {0}") -> Names:
         """With an input for every axis, as the kernel has them."""
         motions, inputs = values.get("position") or values["velocity"], list(values["input"])
         for axis in self._passive:
@@ -215,16 +235,18 @@ class Physical(Family):
         by_name = dict(zip(self._equations.names, pairs, strict=True))
         moved = [fit.rows > 0 for fit in found.axes]
         parameters = {
-            term.name: diagnosis.parameter(term, *by_name[term.name], moved)
+            term.name: diagnosis.parameter(term, *by_name[term.name], moved, self._joints)
             if term.name in by_name
             else diagnosis.fixed_parameter(term, self._fixed[term.name])
             for term in self._terms
         }
-        warnings = diagnosis.warnings(self.settings, self._table, self._free, parameters, found, names)
+        warnings = diagnosis.warnings(
+            self.settings, self._table, self._free, parameters, found, names, of_urdf=bool(self._joints)
+        )
         residuals = [fit.residual for fit in found.axes if fit.rows > 0]
         bandwidth = found.bandwidth if residuals or self.settings.bandwidth else None
         unused = diagnosis.unused_groups(self.settings, self._table)
-        named = tuple(effects.described(found.effects, names["input"], unused))
+        named = tuple(effects.described(found.effects, names["input"], unused, of_urdf=bool(self._joints)))
         return Findings(bandwidth, parameters, (), max(residuals, default=None), tuple(warnings), named)
 
     def _stated_parameters(self, fitted: Mapping[str, Parameter]) -> dict[str, Parameter]:
@@ -241,7 +263,9 @@ class Physical(Family):
 
     def in_units(self, found: Findings, units: Units) -> Findings:
         stated, units = self._stated_parameters(found.parameters), self._by_axis(units, "")
-        restated = {term.name: following(term, stated[term.name], units) for term in self._stated}
+        restated = {
+            term.name: following(term, stated[term.name], units, self._passive) for term in self._stated
+        }
         return dataclasses.replace(found, parameters=restated)
 
     def describe(self, engine: Engine, names: Names) -> Description:
@@ -396,6 +420,12 @@ class Physical(Family):
             parameters={} if frozen else {term.name: term.unit for term in self._free},
             headers=("rtid_estimate.h",),
             scratch=Scratch("rtid_physical", "rtid_physical_place_scratch", "rtid_estimate_place"),
+            passive={
+                axis + 1: term.name
+                for axis in self._passive
+                for term in self._stated
+                if passive.ratio_name(term.name, axis) in self._fixed
+            },
         )
 
     def estimates(self, engine: Engine) -> list[tuple[float, float]]:

@@ -1,5 +1,6 @@
 """Restates a term's unit as it follows from the units of the channels."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,10 +31,19 @@ LOAD_OF = {"m": "N", "rad": "N·m"}  # what drives each kind of motion
 BACK_EMF = "The input is a voltage, so this includes the motor's back-EMF."
 
 
-def following(term: Term, parameter: Parameter, units: Units) -> Parameter:
-    """A unit that cannot be restated is dropped, since it would be wrong."""
+def following(term: Term, parameter: Parameter, units: Units, passive: Collection[int] = ()) -> Parameter:
+    """Drops a unit that cannot be restated, and a nominal value in another unit: they would be wrong."""
     if not term.unit or not ("N" in term.unit or "kg" in term.unit):
         return parameter
+    if set(term.axes) & set(passive) and not set(units["input"]) <= {"", *LOAD_OF.values()}:
+        restated = replace(parameter, unit=None)  # a passive joint takes its scale from the others' inputs
+    else:
+        restated = _restated(term, parameter, units)
+    return restated if restated.unit == parameter.unit else replace(restated, nominal=None)
+
+
+def _restated(term: Term, parameter: Parameter, units: Units) -> Parameter:
+    assert term.unit
     inputs = {units["input"][axis] for axis in term.axes}
     motions = set(units.get("position") or units["velocity"])
     names = term.unit.split(" or ")

@@ -45,6 +45,10 @@ _BY_START = (
     (rb"\x7fELF", Foreign("a program")),
     (rb'\s*\{\s*"format":\s*"rtid-model"', _MODEL),
     (
+        rb"\s*(?:<\?xml|<!--|(?=<robot)).{0,8192}?<robot[\s>]",
+        Foreign("a URDF", "--model FILE.urdf, with a log of the joints' positions and torques as the source"),
+    ),
+    (
         rb"\s*(?:<\?xml|<!--|<!(?i:doctype)|<(?i:html)|<[A-Za-z][\w:.-]*(?:\s+[\w:.-]+=[\"']|>\s*<[A-Za-z]))",
         _MARKUP,
     ),

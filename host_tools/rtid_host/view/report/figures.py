@@ -1,13 +1,14 @@
 """The plots of a whole run, and of the model that it ended with."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from rtid.models.family import FrictionCurve, Surface
-from rtid.results import Event, Parameter
+from rtid.results import Event, Result, joints
+from rtid.results.intervals import widest
 from rtid_host.view.axis_units import AS_LOGGED
 from rtid_host.view.history import RunRecord, Snapshot
 from rtid_host.view.report import drawing, events
@@ -76,10 +77,24 @@ class Scene:
                 axes.text(start, 1, f" {number}", transform=axes.get_xaxis_transform(), va="bottom")
 
 
-def estimates(scene: Scene, parameters: Mapping[str, Parameter]) -> Iterator[Picture]:
-    snapshot, time = scene.snapshot, scene.timeline.whole()
+def _followed(result: Result) -> dict[str, str]:
+    """The parameters to draw, with their captions. Of many, each joint's widest that is identified."""
+    if not joints.are_many(result):
+        return {name: name for name in list(result.parameters)[:MOST_PANELS]}
+    captions = {}
+    for title, own in joints.grouped(result):
+        if name := widest({name: each for name, each in own.items() if each.verdict == "identified"} or own)[
+            0
+        ]:
+            captions[name] = f"{name}, of joint {title}"
+    return captions
+
+
+def estimates(scene: Scene, result: Result) -> Iterator[Picture]:
+    snapshot, time, parameters = scene.snapshot, scene.timeline.whole(), result.parameters
     times, first = snapshot.times, scene.timeline.joins[0]
-    for name, track in list(snapshot.parameters.items())[:MOST_PANELS]:
+    for name, caption in _followed(result).items():
+        track = snapshot.parameters[name]
         if parameters[name].fixed or not np.isfinite(track[:, 0]).any():
             continue
         axes = panel(time.label, parameters[name].unit or "unit not stated", drawing.THIRD)
@@ -91,7 +106,7 @@ def estimates(scene: Scene, parameters: Mapping[str, Parameter]) -> Iterator[Pic
         axes.fill_between(times + time.shift, track[:, 1], track[:, 2], color=BLUE, alpha=0.2, linewidth=0)
         axes.plot(times + time.shift, track[:, 0], color=BLUE)
         scene.over_the_run(axes)
-        yield picture(name, axes)
+        yield picture(caption, axes)
 
 
 def error(scene: Scene) -> Iterator[Picture]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from rtid.event_log import ALARMS
 from rtid.models.family import Description
-from rtid.results import Result, display, verdicts
+from rtid.results import Result, display, joints, verdicts
 from rtid_host.train.outcome import Ranked
 from rtid_host.view.axis_units import AS_LOGGED
 from rtid_host.view.history import Snapshot
@@ -45,10 +45,7 @@ def page(
         again = reproduction.of_run(asked, result, record, stopped)
     else:
         again = reproduction.of_training(asked, ranking, repeatable)
-    advice: dict[str, list[str]] = {}
-    for name, parameter in result.parameters.items():
-        if parameter.advice and parameter.advice != result.verdict.advice:
-            advice.setdefault(parameter.advice, []).append(name)
+    advice = {text: names for text, names in display.advice(result).items() if text != result.verdict.advice}
     return render(
         "report.jinja",
         verdict=result.verdict,
@@ -69,6 +66,7 @@ def page(
         folder=_folder(),
         run=_of_run(asked, result, snapshot, ranking) if snapshot and record else None,
         display=display,
+        joints=joints,
         quote=shlex.quote,
     )
 
@@ -127,7 +125,7 @@ def _figures(scene: Scene, result: Result, shown: fit_figures.Passage) -> dict[s
     settling = snapshot.learning and snapshot.parameters and len(snapshot.times)
     with drawing.styled():
         return {
-            "estimates": list(figures.estimates(scene, result.parameters)) if settling else [],
+            "estimates": list(figures.estimates(scene, result)) if settling else [],
             "responses": list(response_figures.responses(scene, result)),
             "error": [] if settling or not snapshot.status.predicts else list(figures.error(scene)),
             "alarm": list(fit_figures.around_alarm(scene, shown)),

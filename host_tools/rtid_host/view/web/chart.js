@@ -21,10 +21,11 @@ export function title(name, unit, room) {
 export const labelWidth = ({ ticktext }) => LETTER * FONT_SIZE * Math.max(...ticktext.map((text) => text.length));
 
 // `describe` gets the plot's size and the most ticks that fit, and returns its traces and its layout.
-// A plot out of sight waits, and so does a `slow` one, unless its size or theme has changed.
+// A plot out of sight waits, and so does a `slow` one, unless its subject, size or theme has changed.
 export function draw(element, { slow = false }, describe) {
   const box = element.getBoundingClientRect(), width = Math.max(box.width, 60), height = Math.max(box.height, 30);
-  const look = `${width} ${height} ${colour("ink")}`, last = drawn.get(element);
+  const name = element.parentElement.querySelector(".name")?.textContent;
+  const look = `${width} ${height} ${colour("ink")} ${name}`, last = drawn.get(element);
   const unseen = box.top > innerHeight || box.bottom < 0;
   if (last?.look === look && (unseen || (slow && performance.now() < last.due))) return;
   drawn.set(element, { look, due: performance.now() + SLOW_PERIOD * (0.5 + Math.random()) }); // they take turns

@@ -80,7 +80,7 @@ function redrawSoon() {
   redrawing = setTimeout(show, REDRAW_DELAY);
 }
 
-for (const id of ["whole", "responses"]) byId(id).addEventListener("change", show);
+for (const id of ["whole", "responses", "joints"]) byId(id).addEventListener("change", show);
 for (const kind of ["resize", "scroll"]) addEventListener(kind, redrawSoon);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);
 poll();

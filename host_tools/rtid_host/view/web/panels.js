@@ -3,6 +3,7 @@ import { byId, fill, setText, write } from "./dom.js";
 import * as plots from "./plots.js";
 import { showResponses } from "./bode.js";
 import { erase } from "./chart.js";
+import { ofChosenJoint, showJoints } from "./joints.js";
 
 const MOST_ACROSS = 3;
 
@@ -42,7 +43,8 @@ function showParameters(parameters, state, level) {
   const dashes = parameters.some(({ truth }) => truth !== null) ? "; the dashed line is the truth" : "";
   setText(byId("parameter-note"), `with their 95% intervals${dashes}`);
   const elements = fill("parameters", "parameter", parameters, (element, { name, now, verdict, level: given }) => {
-    const plainFit = now.plain === null || now.fixed ? "" : `plain fit ${short(now.plain)}`;
+    const beside = [now.plain !== null && !now.fixed && `plain fit ${short(now.plain)}`, now.nominal !== null && `URDF ${short(now.nominal)}`];
+    const plainFit = beside.filter(Boolean).join(", ");
     write(element, { ".name": name, ".value": short(now.value), ".unit": now.unit ?? "no unit stated", ".plain-fit": plainFit, ".pill": verdict });
     Object.assign(element.querySelector(".pill"), { className: `pill ${level(given)}`, title: now.advice ?? "" });
   });
@@ -90,6 +92,7 @@ const overOthers = (id, draw) => (items, state) =>
 // By name: the items of a state, without which the panel is hidden; and a function that writes their text.
 // That may return another, which draws their plots.
 const PANELS = {
+  joints: [(state) => state.joints, showJoints],
   scores: [(state) => state.scores, showScores],
   responses: [(state) => state.responses, showResponses],
   parameters: [estimated, showParameters],
@@ -104,7 +107,8 @@ const PANELS = {
   timeline: [(state) => [state.update_time], (_, state) => () => plots.drawTimeline(byId("timeline"), state)],
 };
 
-export function showPanels(state, level) {
+export function showPanels(whole, level) {
+  const state = ofChosenJoint(whole);
   // All that takes room comes before any plot, since a plot measures its box.
   const drawings = Object.entries(PANELS).map(([name, [itemsOf, show]]) => {
     const items = state ? itemsOf(state) : [];

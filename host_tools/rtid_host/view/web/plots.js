@@ -47,7 +47,7 @@ export const drawFit = (element, state, fit, last) =>
 
 export function drawParameter(element, state, parameter) {
   draw(element, slowly(state), ({ most }) => {
-    const x = state.times, [values, lows, highs] = parameter.track, { truth } = parameter;
+    const x = state.track_times, [values, lows, highs] = parameter.track, { truth } = parameter;
     const yaxis = linear(settledExtent(parameter, x), most.y), [low, high] = yaxis.range, reach = high - low;
     const y = values.map((value) => (value !== null && value >= low && value <= high ? value : null));
     // An interval that is unknown is shown as filling the plot.

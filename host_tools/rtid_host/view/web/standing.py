@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rtid.results import Score, verdicts
+from rtid.results import Score, display, joints, verdicts
 from rtid.results.display import number, percent
 from rtid.results.intervals import percent_open
 from rtid_host.view.answers import Status
@@ -67,9 +67,37 @@ def parameter(name: str, status: Status) -> dict[str, Any]:
     return {"name": name, "now": found, "verdict": words, "level": level}
 
 
+def of_joints(snapshot: Snapshot) -> list[dict[str, Any]]:
+    """Where there is too much to show at once: each joint, with its parameters and its channels."""
+    status, result = snapshot.status, snapshot.status.result
+    if not joints.are_many(result):
+        return []
+    axes = range(len(result.joints))
+    owners = [*axes, *(axis for axis in axes if not result.joints[axis].passive)]
+    signals = list(zip(owners, snapshot.channels, strict=False))
+    if snapshot.model:  # it may have been learned under other names
+        signals += zip(
+            owners, (name for group in snapshot.model.names().values() for name in group), strict=True
+        )
+    found = []
+    for axis, (title, own) in enumerate(joints.grouped(result)):
+        levels = {parameter(name, status)["level"] for name in own}
+        found.append(
+            {
+                "title": title,
+                "parameters": list(own),
+                "signals": [name for owner, name in signals if owner == axis],
+                "settled": f"{joints.settled(own, status.target)} of {len(own)} settled",
+                "level": "caution" if "caution" in levels else "good" if "good" in levels else PLAIN,
+            }
+        )
+    return found
+
+
 def score(found: Score, units: Mapping[str, str]) -> dict[str, Any]:
+    baseline, (error,) = display.baseline([found])
     beside = {
-        "linear model": found.linear,
+        baseline: error,
         "trivial predictor": found.trivial,
         "outside the training range": found.outside,
     }

@@ -61,6 +61,7 @@ class PageState:
         status, result = snapshot.status, snapshot.status.result
         stuck, units = self._is_stuck(status), drawings.units_of(snapshot)
         self._predict(snapshot, units)
+        track_times, tracks = drawings.tracks(snapshot)
         return {
             "run": self.run,
             "failure": None,
@@ -100,9 +101,11 @@ class PageState:
             "error": snapshot.error,
             "update_time": snapshot.update_time,
             "lost": snapshot.lost,
+            "joints": standing.of_joints(snapshot),
+            "track_times": track_times,
             "parameters": [
-                standing.parameter(name, status) | {"truth": self._truth.get(name), "track": track.T}
-                for name, track in snapshot.parameters.items()
+                standing.parameter(name, status) | {"truth": self._truth.get(name), "track": track}
+                for name, track in tracks.items()
             ],
             **self._predicted,
         }

@@ -44,8 +44,13 @@ def describe(mechanism: Mechanism, terms: Sequence[Term], names: Names) -> Descr
     )
 
 
+def joint_of(name: str) -> int:
+    """The joint, from 1, that a parameter is named after."""
+    return int(name.rpartition("_")[2])
+
+
 def _meaning(mechanism: Mechanism, name: str) -> str:
-    stem, number = name.partition("_")[0], int(name.rpartition("_")[2])
+    stem, number = name.partition("_")[0], joint_of(name)
     if stem in OF_JOINT:
         return OF_JOINT[stem].format(mechanism.bodies[number - 1].joint)
     shares = dict(zip(mechanism.standard, mechanism.lumping[name], strict=True))
