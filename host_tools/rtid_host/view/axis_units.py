@@ -21,8 +21,8 @@ def axis_units(model: OnlineModel) -> dict[str, str]:
     if not motions:
         return units
     family, settings = model.family, model.settings
-    angles, joints, loads = family.clock_config().angles, family.joints(settings), []
-    passive = family.passive(settings)
+    angles, joints, passive = family.clock_config().angles, family.joints(settings), family.passive(settings)
+    loads: list[str] = []
     for axis in range(len(names[motions[0]])):
         known = next((stated[role][axis] for role in motions if stated[role][axis]), "")
         known = known or ("rad" if angles >> axis & 1 else "m" if joints else "")

@@ -40,9 +40,9 @@ def parameter(
     if term.positive and standing == Standing.IDENTIFIED and value < 0:
         advice = "It cannot be negative, so check the channels' signs and the model's terms."
         return Parameter(value, value - half, value + half, unit=term.unit, advice=advice, plain=plain_value)
-    advice = None
+    motion = None
     if standing < Standing.IDENTIFIED:
-        advice = _advice_by_joint(term, standing, moved, joints) if joints else _advice(term, standing, moved)
+        motion = _advice_by_joint(term, standing, moved, joints) if joints else _advice(term, standing, moved)
     return Parameter(
         None if standing == Standing.UNEXCITED else value,
         value - half if bounded else None,
@@ -50,7 +50,7 @@ def parameter(
         identified=standing >= Standing.IDENTIFIED,
         negligible=standing == Standing.NEGLIGIBLE,
         unit=term.unit,
-        advice=advice,
+        advice=motion,
         plain=plain_value,
     )
 

@@ -311,7 +311,8 @@ class Physical(Family):
     def loop_plants(self, engine: Engine, names: Names) -> list[LoopPlant]:
         if self._passive:
             raise InputError(
-                "A loop around one axis does not allow for a passive joint.\nTry: to_control(), for a state feedback"
+                "A loop around one axis does not allow for a passive joint.\n"
+                "Try: to_control(), for a state feedback"
             )
         return list(loop_plants(self._equations, self._terms, self.findings(engine, names), engine, names))
 

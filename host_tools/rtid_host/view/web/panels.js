@@ -41,9 +41,9 @@ function showFits(fits, state) {
 function showParameters(parameters, state, level) {
   byId("parameters").style.setProperty("--across", Math.min(MOST_ACROSS, Math.ceil(Math.sqrt(parameters.length))));
   const dashes = parameters.some(({ truth }) => truth !== null) ? "; the dashed line is the truth" : "";
-  setText(byId("parameter-note"), `with their 95% intervals${dashes}`);
+  setText(byId("parameter-note"), `with their 95% intervals${dashes}${state.joint_key && `; joints ${state.joint_key}`}`);
   const elements = fill("parameters", "parameter", parameters, (element, { name, now, verdict, level: given }) => {
-    const beside = [now.plain !== null && !now.fixed && `plain fit ${short(now.plain)}`, now.nominal !== null && `URDF ${short(now.nominal)}`];
+    const beside = [now.plain !== null && !now.fixed && `plain fit ${short(now.plain)}`, now.nominal !== null && `URDF\u00a0${now.nominal ? short(now.nominal) : 0}`];
     const plainFit = beside.filter(Boolean).join(", ");
     write(element, { ".name": name, ".value": short(now.value), ".unit": now.unit ?? "no unit stated", ".plain-fit": plainFit, ".pill": verdict });
     Object.assign(element.querySelector(".pill"), { className: `pill ${level(given)}`, title: now.advice ?? "" });

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from rtid.errors import InputError
-from rtid.results import display, verdicts
+from rtid.results import display, joints, verdicts
 from rtid_host.run.failures import each_of, in_words
 from rtid_host.view.answers import Status
 from rtid_host.view.history import History, Snapshot
@@ -62,6 +62,7 @@ class PageState:
         stuck, units = self._is_stuck(status), drawings.units_of(snapshot)
         self._predict(snapshot, units)
         track_times, tracks = drawings.tracks(snapshot)
+        groups = joints.grouped(result)
         return {
             "run": self.run,
             "failure": None,
@@ -102,10 +103,12 @@ class PageState:
             "update_time": snapshot.update_time,
             "lost": snapshot.lost,
             "joints": standing.of_joints(snapshot),
+            "joint_key": "" if joints.are_many(result) else ", ".join(title for title, _ in groups),
             "track_times": track_times,
             "parameters": [
-                standing.parameter(name, status) | {"truth": self._truth.get(name), "track": track}
-                for name, track in tracks.items()
+                standing.parameter(name, status) | {"truth": self._truth.get(name), "track": tracks[name]}
+                for _, own in groups
+                for name in own
             ],
             **self._predicted,
         }
