@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+import exact_mechanisms
 import rtid
 from rtid.identifier import model_of
 from rtid.models.options import Settings
@@ -42,13 +43,18 @@ IDENTIFIERS = {
     "dynamic-ekf": ("dynamic", SIGNALS, {"hidden": [3]}),
     "dynamic-sgd": ("dynamic", SIGNALS, {"learner": "sgd", "hidden": [3, 3], "rule": "distributed"}),
 }
+# The URDF, its samples and its options.
+MECHANISMS = {
+    "urdf": (exact_mechanisms.OBLIQUE, exact_mechanisms.oblique, {"bandwidth": 4}),
+    "passive": (exact_mechanisms.CART_POLE, exact_mechanisms.cart_pole, {"passive": [2], "bandwidth": 4}),
+}
 BARE = {
     "mlp": lambda: rtid.MLP([2, 15, 10, 1]),
     "mlp-momentum": lambda: rtid.MLP([2, 70, 1], momentum=0.5, activation="logistic", decay=1e-3),
     "rls": lambda: rtid.RLS(2, memory=500),
     "dynamic-net": lambda: rtid.DynamicNet([2, 3, 1], dt=0.001, optimizer="adam"),
 }
-NAMES = [*IDENTIFIERS, *BARE]
+NAMES = [*IDENTIFIERS, *MECHANISMS, *BARE]
 
 
 def need(*programs):
@@ -78,6 +84,11 @@ def trained(name, **changes):
         model = BARE[name]()
         model.update_many(inputs[:TRAINED], targets[:TRAINED])
         return model, {"input": inputs[TRAINED:], "output": targets[TRAINED:]}
+    if name in MECHANISMS:
+        text, rig, options = MECHANISMS[name]
+        model = model_of(exact_mechanisms.identifier(text, **options | changes))
+        model.update_many(**rig(0))
+        return model, {role: values.copy() for role, values in rig(1).items()}
     kind, roles, options = IDENTIFIERS[name]
     signals = _signals(2 if kind in ("gimbal", "two-link") else 1)
     if "rules" in options:  # only training sets them

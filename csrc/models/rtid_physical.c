@@ -11,6 +11,8 @@
 #define PHYSICAL_ROWS_PER_PERIOD 8.0f
 /* The most rows between updates at a given cutoff; a longer stride would save little. */
 #define PHYSICAL_MOST_STRIDE 64
+/* With so many, a tick that runs the bands costs two that do not. */
+#define PHYSICAL_MANY_AXES 3
 
 /* Seconds of fade-in: an abrupt start would turn one encoder count into an impulse. */
 #define PHYSICAL_FADE 0.2f
@@ -122,9 +124,10 @@ static RTID_APART const double *physical_widen(const rtid_physical *model, const
 static void physical_restart(const rtid_physical *model, rtid_equation *equation) {
     if (physical_is_probed(model))
         rtid_correction_restart(&model->probes->each[equation - model->equations].correction);
-    equation->fade = 0.0f;
-    for (int b = 0; b < model->band_count; b++)
+    /* Until it fades in, its filters are clear. */
+    for (int b = 0; equation->fade > 0.0f && b < model->band_count; b++)
         rtid_clear(equation->fits[b].filter_states, rtid_filter_floats(equation->terms + 2));
+    equation->fade = 0.0f;
 }
 
 static RTID_APART void physical_new_run(rtid_physical *model) {
@@ -140,7 +143,10 @@ static void physical_reset(rtid_identifier *identifier) {
     if (physical_is_probed(model)) rtid_probes_reset(model->probes);
     if (!RTID_GIVEN_BLOCKS) rtid_fill(model->prior, 0.0f, 2 * model->config->parameters);
     model->phase = model->undefined = 0;
-    for (int a = 0; a < model->config->axes; a++) rtid_stillness_reset(&model->equations[a].stillness);
+    for (int a = 0; a < model->config->axes; a++) {
+        rtid_stillness_reset(&model->equations[a].stillness);
+        model->equations[a].fade = 1.0f; /* so that the restart clears its filters */
+    }
     for (int a = 0; a < model->config->axes; a++)
         for (int b = 0; b < model->band_count; b++) {
             rtid_rls_reset(&model->equations[a].fits[b].rls, 0.0f);
@@ -289,6 +295,14 @@ RTID_INLINE void physical_run_bands(rtid_identifier *identifier, const rtid_phys
     }
 }
 
+/* At a high rate, one tick in several runs the bands, and a mechanism's are large. That tick and the one
+ * before it each end a call, so that it has one to itself. The other ticks still let a backlog shrink. */
+RTID_INLINE int16_t physical_work(const rtid_physical *model) {
+    const rtid_motion *motion = &model->motion;
+    const int spread = model->config->axes >= PHYSICAL_MANY_AXES && motion->decimation > 2;
+    return spread && (motion->summed == 0 || motion->summed + 1 == motion->decimation) ? 2 : 1;
+}
+
 static void physical_tick(rtid_identifier *identifier) {
     rtid_physical *model = (rtid_physical *)identifier->model;
     const rtid_clock *clock = &identifier->clock;
@@ -302,7 +316,9 @@ static void physical_tick(rtid_identifier *identifier) {
     if (!ready || !physical_check_sensors(identifier, model)) return;
     if (!RTID_PREDICT_ONLY && physical_is_probed(model) && !identifier->frozen)
         rtid_probes_push(model->probes, model->despiker.clean, clock->step, model->registers, model->row);
-    if (!rtid_motion_push(&model->motion, &model->despiker, clock->step, model->registers)) return;
+    const int has_row = rtid_motion_push(&model->motion, &model->despiker, clock->step, model->registers);
+    identifier->work = physical_work(model);
+    if (!has_row) return;
 
     rtid_terms_run(&model->config->program, model->registers);
     if (++model->phase >= model->bands[model->band_count - 1].stride) model->phase = 0;

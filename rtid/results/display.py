@@ -258,7 +258,7 @@ def _plot_joints(result: ResultFields) -> "Figure":
     for at, (title, parameters) in enumerate(groups, 1):
         axes = figure.add_subplot(down, across, at)
         _plot_intervals(axes, parameters)
-        _finish(axes, title)
+        _finish(axes, f"joint {title}")
     return figure
 
 

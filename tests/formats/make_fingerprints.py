@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+import exact_mechanisms
 import exact_rigs
 import rtid
 import rtid_host
@@ -70,6 +71,9 @@ def identifiers():
     for role in ("position", "acceleration"):
         yield f"restoring-force, {role}", force, only(exact_rigs.duffing, role, "input")
     yield "dynamic, distributed", partial(rtid.Identifier, "dynamic", rule="distributed"), exact_rigs.lowpass
+    urdf = exact_mechanisms.identifier
+    yield "urdf, oblique", partial(urdf, exact_mechanisms.OBLIQUE), exact_mechanisms.oblique
+    yield "urdf, passive", partial(urdf, exact_mechanisms.CART_POLE, passive=[2]), exact_mechanisms.cart_pole
 
 
 def learners():

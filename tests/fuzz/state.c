@@ -48,7 +48,7 @@ static void load_field(rtid_visitor *visitor, const rtid_field *field) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     script input = {bytes, bytes + size};
-    const int model = take_below(&input, 6), learner = take_below(&input, 3), variant = take_below(&input, 3);
+    const int model = take_below(&input, 7), learner = take_below(&input, 3), variant = take_below(&input, 3);
     const rtid_optimizer_config optimizer = {
         take_below(&input, 3), 0.01f, 0.0f, 0.0f, 1.0f, 10.0f, 1e-4f, 10.0f};
     const int features = model == 1 ? 3 : 5;
@@ -72,6 +72,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
                                            .layout = layout,
                                            .traits = traits,
                                            .probes = probes};
+    /* Two axes, of which either is passive. Each has its own terms, and the other's acceleration. */
+    const int32_t other = RTID_SIGNALS;
+    const int32_t two_layouts[] = {
+        2, 0, 1, RTID_DDQ,        other + RTID_DDQ, RTID_U,         RTID_DDQ,
+        2, 2, 3, other + RTID_DQ, RTID_DDQ,         other + RTID_U, other + RTID_DDQ};
+    const int32_t two_traits[] = {7, 3, 2, 2}, two_probes[] = {probes[0], 0, probes[0], 1};
+    const rtid_physical_config passive = {.axes = 2,
+                                          .parameters = 4,
+                                          .bandwidth = 5.0f * (float)variant,
+                                          .program = {2 * RTID_SIGNALS, 0, 0, &mass, NULL},
+                                          .layout = two_layouts,
+                                          .traits = two_traits,
+                                          .plain = learner == 2,
+                                          .probes = two_probes,
+                                          .passive = 1u << learner % 2};
     const rtid_lagged_config lagged = {1, 1, 1, regression};
     const rtid_restoring_config restoring = {1, measured[variant], 1, &mass, regression};
     const rtid_neurons_config neurons = {4, dynamic_sizes, variant != 0, 1.0f, 30.0f, optimizer, 0};
@@ -85,6 +100,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         {{2, 0, 0, 100.0}, 1, rtid_tried_dynamic_kind, &neurons},
         {{2, 0, 0, 100.0}, 1, rtid_state_space_kind, &state_space},
         {{2 + (variant == 1), 0, variant == 2, 100.0}, 1, rtid_response_kind, &response},
+        {{3, 2, 2, 100.0}, 1, rtid_physical_kind, &passive},
     };
 
     rtid_identifier identifier;
@@ -95,7 +111,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     drive(&identifier, &nothing, 0, warm);
     rtid_identifier_visit_state(&identifier, &loader);
     drive(&identifier, &input, warm, 100);
-    if (!model) require_finite_estimates(&identifier);
+    if (configs[model].kind == rtid_physical_kind) require_finite_estimates(&identifier);
     free(memory);
     return 0;
 }

@@ -24,6 +24,7 @@ CASES = {
     "without_groups": ("gimbal", {}, "delay", ["delay"]),
     "fixed": ("axis", {}, "offset=-0.3", {"offset": -0.3}),
     "memory": ("axis", {}, "2", 2.0),
+    "passive": ("two-link", {}, "2", [2]),
     "learner": ("map", {}, "adam", "adam"),
     "hidden": ("narx", {}, "3,2", [3, 2]),
     "replays": ("narx", {}, "0", 0),
@@ -50,7 +51,7 @@ def test_a_flag_a_key_and_a_keyword_agree(rtid, name):
     flag = OPTIONS[name].about.flag
     Path("rig.toml").write_text(f"{flag} = {json.dumps(value).replace(':', ' =')}")
     identifier = Identifier(model, **others, **{name: value})
-    identifier.update_many(**roles)
+    identifier.update_many(**roles | ({"input": roles["input"][:, :1]} if name == "passive" else {}))
     by_flag = rtid(*command, f"--{flag}", *[text] * bool(text))["fingerprint"]
     assert by_flag == rtid(*command, "--rig", "rig.toml")["fingerprint"] == identifier.result().fingerprint
     assert by_flag != rtid(*command)["fingerprint"]

@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+import exact_mechanisms
 import exact_rigs
 import rtid
 from flexible_drives import Drive, excitation
@@ -59,6 +60,8 @@ CASES = {
         {"rate": 4000, "bandwidth": 16, "memory": 1, "fixed": {"viscous_1": 2}},
     ),
     "two-link": ("two-link", gimbal, {"rate": 1000}),
+    "urdf": (exact_mechanisms.OBLIQUE, exact_mechanisms.oblique, {"rate": 200}),
+    "passive": (exact_mechanisms.CART_POLE, exact_mechanisms.cart_pole, {"rate": 200, "passive": [2]}),
     "axis-by-velocity": ("axis", axis_by_velocity, {"rate": 1000}),
     **{
         f"restoring-{learner}": ("restoring-force", oscillator, {"rate": 100, "learner": learner} | SMALL)
@@ -100,7 +103,8 @@ class Case:
         self.roles["input"][300], self.roles["input"][500] = 1e4, np.nan
 
     def new(self, **options):
-        return rtid.Identifier(self.model, **self.options, **options)
+        make = exact_mechanisms.identifier if self.model.startswith("<") else rtid.Identifier
+        return make(self.model, **self.options, **options)
 
     def feed(self, identifier, start=0, stop=None):
         identifier.update_many(**{role: values[start:stop] for role, values in self.roles.items()})

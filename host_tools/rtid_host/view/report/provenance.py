@@ -58,7 +58,10 @@ def files(asked: Invocation, result: Result, record: RunRecord, names: list[str]
     for role, file in (
         ("recording, read", asked.arguments[0] if replays else None),
         ("rig file", asked.value("--rig")),
-        ("term table", model if models.is_file(model) else None),
+        (
+            "term table" if model.lower().endswith(".toml") else "URDF",
+            model if models.is_file(model) else None,
+        ),
         ("DBC", asked.value("--dbc") or below.get("dbc")),
         ("recording, written", asked.value("--record")),
         ("predictions, written", asked.value("--predictions")),

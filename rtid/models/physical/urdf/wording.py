@@ -70,4 +70,5 @@ def _meaning(mechanism: Mechanism, name: str) -> str:
         if each != own and abs(share) > SMALLEST_SHARE
     ]
     more = f" and {len(others) - MOST_LUMPED} more" * (len(others) > MOST_LUMPED)
-    return f"{text}, lumped with {' '.join(others[:MOST_LUMPED])}{more}" if others else text
+    lumped = " ".join(others[:MOST_LUMPED]).removeprefix("+ ")
+    return f"{text}, lumped with {lumped}{more}" if others else text
