@@ -34,30 +34,39 @@ def changed(model: OnlineModel | BareLearner, changes: Mapping[str, Any]) -> Onl
     return type(model)(**{name: changes.get(name, value) for name, value in arguments.items()})
 
 
+def _with_stack(subject: Subject) -> int:
+    memory = Memory(subject, room=0)
+    return memory.ram_bytes() + memory.result_bytes()
+
+
 def fitted(subject: Subject, available: int) -> tuple[Subject, str | None]:
     """The subject, or else its family's fallback and a sentence that says so."""
     model = subject.model
     if not (isinstance(model, OnlineModel) and (fallback := model.family.fallback())):
         return subject, None
-    memory = Memory(subject, room=0)
-    needed = memory.ram_bytes() + memory.result_bytes()
-    if needed <= available:
+    if (needed := _with_stack(subject)) <= available:
         return subject, None
     words = (
         f"With its probes the model needs {needed:,} bytes of RAM and stack, and there are {available:,}. "
         f"This export is of the {fallback.flags} estimator, which assumes that the terms are all there is."
     )
+    for flags, change in (way for ways in model.family.lighter(model.engine) for way in ways):
+        with suppress(InputError):
+            if (size := _with_stack(Subject(changed(model, change), subject.frozen))) <= available:
+                words += f" To keep the probes, identify with {flags} ({size:,} bytes)."
+                break
     return Subject(model.lightened(fallback.options), subject.frozen), words
 
 
 def require_fit(subject: Subject, needed: int, available: int, where: str) -> None:
     if needed <= available:
         return
-    fixes = []
+    fixes, least = [], (needed, "")
     for changes in lighter(subject.model):
         for words, change in changes:
             with suppress(InputError):
                 size = Memory(Subject(changed(subject.model, change), subject.frozen), available).ram_bytes()
+                least = min(least, (size, f", and {words}"))
                 if size <= available:
                     fixes.append(f"{words} ({size:,} bytes)")
                     break
@@ -66,5 +75,5 @@ def require_fit(subject: Subject, needed: int, available: int, where: str) -> No
         and (size := Memory(Subject(subject.model, True), available).ram_bytes()) <= available
     ):
         fixes.append(f"--frozen, which only predicts ({size:,} bytes)")
-    advice = ", or ".join(fixes) or f"a processor with {needed:,} bytes free, or fewer channels or terms"
+    advice = ", or ".join(fixes) or f"a processor with {least[0]:,} bytes free{least[1]}; or fewer channels or terms"
     raise InputError(f"The model needs {needed:,} bytes of RAM, and {where} {available:,}.\nTry: {advice}")

@@ -90,7 +90,10 @@ def _stressed(subject: Workload, seconds: float) -> Latency:
     runs: list[list[int]] = []
     end = time.monotonic() + seconds
     while len(runs) < 2 or (len(runs) < MOST_REPEATS and time.monotonic() < end):
-        runs.append([_time(call) for call in subject.stressed()])
+        spare, calls = subject.stressed()[0], subject.stressed()
+        # Preparing them leaves Python cold, which the paced run measures. A spare model warms it.
+        _time(spare)
+        runs.append([_time(call) for call in calls])
     return Latency.of(np.min(runs, axis=0).tolist())
 
 
