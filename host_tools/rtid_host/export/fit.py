@@ -75,5 +75,8 @@ def require_fit(subject: Subject, needed: int, available: int, where: str) -> No
         and (size := Memory(Subject(subject.model, True), available).ram_bytes()) <= available
     ):
         fixes.append(f"--frozen, which only predicts ({size:,} bytes)")
-    advice = ", or ".join(fixes) or f"a processor with {least[0]:,} bytes free{least[1]}; or fewer channels or terms"
+    advice = (
+        ", or ".join(fixes)
+        or f"a processor with {least[0]:,} bytes free{least[1]}; or fewer channels or terms"
+    )
     raise InputError(f"The model needs {needed:,} bytes of RAM, and {where} {available:,}.\nTry: {advice}")
