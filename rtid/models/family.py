@@ -14,6 +14,7 @@ from rtid.kernels import Engine, state
 from rtid.kernels.config import ClockConfig, IdentifierConfig, KernelConfig
 from rtid.kernels.feedforward import Feedforward
 from rtid.models.linear import LinearSystem
+from rtid.models.linkage import Linkage
 from rtid.models.loop import LoopPlant
 from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
@@ -248,6 +249,10 @@ class Family(ABC):
         return None
 
     def regressor(self) -> Regressor | None:
+        return None
+
+    def linkage(self) -> Linkage | None:
+        """Of a model that comes from a URDF."""
         return None
 
     def feedforward(self, engine: Engine, names: Names) -> Feedforward | None:

@@ -13,7 +13,7 @@ from rtid_host.view.text import say
 
 def convert(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=o.SOURCE_HELP)],
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv, .mcap, .mat or .rtid file.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv, .mcap, .mat, .urdf or .rtid file.")],
     flags: o.ClockFlags,
     rule: OutputRule,
     duration: Annotated[
@@ -30,20 +30,27 @@ def convert(
 
     The first column is the time, in seconds. The other channels keep their values and units.
     From MODEL.rtid to OUT.mat, it writes the model for MATLAB's frd or ss.
+    From MODEL.rtid to OUT.urdf, it writes the model's URDF with the identified inertias and friction.
     With --model, it brings what a microcontroller has learned back into a model file.
     """
+    if model and out.suffix.lower() == ".urdf":
+        raise InputError(
+            "A model file holds its own URDF.\nTry: rtid convert MODEL.rtid OUT.urdf, without --model"
+        )
     if model or out.suffix.lower() == ".rtid":
         from rtid_host.commands.bring_back import bring_back
 
         say(bring_back(Path(source), out, model, rule))
         return
 
-    if Path(source).suffix.lower() == ".rtid" and out.suffix.lower() == ".mat":
+    is_urdf = out.suffix.lower() == ".urdf"
+    if is_urdf or (Path(source).suffix.lower() == ".rtid" and out.suffix.lower() == ".mat"):
         from rtid_host.commands.to_matlab import to_matlab
+        from rtid_host.commands.to_urdf import to_urdf
 
         if channels or duration is not None:
             raise InputError("A model is converted whole.\nTry: leaving out --channels and --duration")
-        say(to_matlab(Path(source).expanduser(), out, rule))
+        say((to_urdf if is_urdf else to_matlab)(Path(source).expanduser(), out, rule))
         return
 
     from rtid_host.commands.convert import convert

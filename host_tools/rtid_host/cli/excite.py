@@ -21,7 +21,9 @@ def excite(
     max_input: Annotated[
         str | None, o.flag("--max-input", "A[,B]", "In place of those three: the peak of a torque to inject.")
     ] = None,
-    centre: Annotated[str, o.flag("--centre", "A[,B]", "Where the signal starts and ends.")] = "0",
+    centre: Annotated[
+        str | None, o.flag("--centre", "A[,B]", "Where the signal starts and ends. [0, or mid-travel]")
+    ] = None,
     unit: Annotated[str, o.flag("--unit", "UNIT", "Of the limits and the signal: rad deg rev m mm.")] = "rad",
     axes: Annotated[int | None, o.flag("--axes", "N", "[from the model or the limits]")] = None,
     shape: Annotated[
@@ -31,7 +33,7 @@ def excite(
     duration: Annotated[float, o.flag("--duration", "SECONDS", "Of the signal.")] = 20.0,
     rate: Annotated[float, o.flag("--rate", "HZ", "Rows a second.")] = 1000.0,
     model: Annotated[
-        str | None, o.flag("--model", "NAME", "Optimise for a physical model: a name, .toml or .rtid.")
+        str | None, o.flag("--model", "NAME", "Optimise for a physical model: a name, .toml, .urdf or .rtid.")
     ] = None,
     guess: Annotated[
         list[str] | None, o.flag("--guess", "NAME=VALUE", "A rough value, in SI. Repeatable.")
@@ -47,7 +49,7 @@ def excite(
     """Design a test signal within the rig's limits.
 
     It writes a reference for your own controller to follow, or with --max-input a torque to add to its
-    output, for --model response. rtid never drives a motor.
+    output, for --model response. A URDF brings its own limits. rtid never drives a motor.
     """
     from rtid_host.commands.excite import excite, inject
     from rtid_host.excite.design import SignalRequest
@@ -57,7 +59,7 @@ def excite(
     hertz = None if band is None else number_list("--band", band)
     if max_input is not None:
         of_a_motion = {"--guess": guess, "--with": with_groups, "--without": without_groups}
-        others = limits | of_a_motion | {"--centre": centre != "0", "--unit": unit != "rad"}
+        others = limits | of_a_motion | {"--centre": centre not in (None, "0"), "--unit": unit != "rad"}
         if given := [flag for flag, value in others.items() if value]:
             raise InputError(
                 f"--max-input writes a torque, and only a motion has {', '.join(given)}.\n"
@@ -66,14 +68,9 @@ def excite(
         peaks = number_list("--max-input", max_input)
         inject(InjectionRequest(peaks, axes, shape, hertz, duration, rate, seed), model, out, rule, as_json)
         return
-    if missing := [flag for flag, text in limits.items() if text is None]:
-        raise InputError(
-            f"A motion needs {', '.join(missing)}.\n"
-            "Try: --max-angle 0.5 --max-rate 2 --max-acceleration 20; or for a torque, --max-input 1"
-        )
     request = SignalRequest(
-        limits=[number_list(flag, str(text)) for flag, text in limits.items()],
-        centre=number_list("--centre", centre),
+        limits=[() if text is None else number_list(flag, text) for flag, text in limits.items()],
+        centre=() if centre is None else number_list("--centre", centre),
         unit=unit,
         axes=axes,
         shape=shape,

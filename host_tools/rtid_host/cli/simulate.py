@@ -3,16 +3,22 @@ from typing import Annotated
 
 import typer
 
+from rtid import models
+from rtid.errors import InputError
 from rtid_host.cli import options as o
+from rtid_host.config import rig as rig_flags
 from rtid_host.config.numbers import named_numbers
 from rtid_host.run.outputs import OutputRule
 from rtid_host.run.stopping import stop_on_signals
+from rtid_host.view.text import say
 
 
 def simulate(
     plant: Annotated[
         str,
-        typer.Argument(metavar="PLANT", help="gimbal, axis, van-der-pol, duffing, bouc-wen, chain or arm."),
+        typer.Argument(
+            metavar="PLANT", help="gimbal, axis, van-der-pol, duffing, bouc-wen, chain, arm or FILE.urdf."
+        ),
     ],
     rule: OutputRule,
     out: Annotated[Path | None, o.flag("--out", "FILE.csv", "Write the run to a file.")] = None,
@@ -32,6 +38,12 @@ def simulate(
     ] = None,
     inject: Annotated[
         Path | None, o.flag("--inject", "FILE.csv", "Add a signal from excite --max-input to the torques.")
+    ] = None,
+    passive: Annotated[
+        str | None, o.flag("--passive", "N[,N]", "The joints of a URDF, from 1, that have no motor.")
+    ] = None,
+    follow: Annotated[
+        Path | None, o.flag("--follow", "FILE.csv", "A motion from excite, for a URDF's joints to follow.")
     ] = None,
     wire: Annotated[str, o.flag("--wire", "FORMAT", "csv, labelled, teleplot or frames.")] = "csv",
     lose: Annotated[float, o.flag("--lose", "SHARE", "Drop this share of the bytes.")] = 0.0,
@@ -57,6 +69,9 @@ def simulate(
     from rtid_host.plants import PLANTS, Sampling, make_plant
     from rtid_host.plants.wire import WireSettings
 
+    is_urdf = plant not in PLANTS and (models.is_file(plant) or Path(plant).is_file())
+    if (passive is not None or follow) and not is_urdf:
+        raise InputError("Only a URDF takes --passive or --follow.\nTry: rtid simulate robot.urdf")
     of_set = {"grid": grid, "ranges": ranges, "runs": runs, "instants": instants}
     if any(each is not None for each in of_set.values()):
         from rtid_host.commands.simulate_set import simulate_set
@@ -75,6 +90,22 @@ def simulate(
                 plant, of_set, named_numbers("--set", values), out, duration, seed, single, rule, stop
             )
         return
+    faults = WireSettings(wire, lose, corrupt, reset_every, burst, seed)
+    if is_urdf:
+        from rtid_host.commands.simulate_urdf import urdf_rig
+
+        if inject:
+            raise InputError("A URDF has no loop to inject a signal into.\nTry: --follow, with a motion")
+        if out:
+            rule.require_unread("--out", out, [plant, follow])
+        joints = rig_flags.settings(rig_flags.layer({"passive": passive})).options.get("passive", ())
+        sampling = {"rate": rate, "bits": bits, "noise": noise, "seed": seed}
+        mechanism, usual = urdf_rig(Path(plant), joints, follow, named_numbers("--set", values), **sampling)
+        with stop_on_signals() as stop:
+            simulate(mechanism, faults, out, serial, duration, usual, rule, stop)
+        for remark in mechanism.remarks:
+            say(remark)
+        return
     injection = None
     if inject:
         from rtid_host.excite.tables import read_injection
@@ -85,7 +116,6 @@ def simulate(
     rig = make_plant(
         plant, named_numbers("--set", values), injection, rate=rate, bits=bits, noise=noise, seed=seed
     )
-    faults = WireSettings(wire, lose, corrupt, reset_every, burst, seed)
     with stop_on_signals() as stop:
         usual = PLANTS[plant].duration if injection is None else len(injection) / rig.rate
         simulate(rig, faults, out, serial, duration, usual, rule, stop)

@@ -87,7 +87,7 @@ def convert(
     suffix = out.suffix.lower() or ".csv" * is_stream(out)
     if suffix not in WRITERS:
         raise InputError(
-            f"convert writes .csv or .mcap, not {out}. Only a .rtid model becomes a .mat file.\n"
+            f"convert writes .csv or .mcap, not {out}. Only a .rtid model becomes a .mat or .urdf file.\n"
             f"Try: {out.stem or 'run'}.csv"
         )
     rule.check(

@@ -18,7 +18,8 @@ SIGN_SPAN = 0.15  # seconds; a step over the travel in that time is what coarsen
 CREEP = 0.1  # of the mean speed; the identifier learns nothing from slower motion
 NEGLIGIBLE = 0.004  # of the input: an interval this small shows that a term is absent
 STARTS, STEPS = 2, 40
-MOST_SECONDS = 1200
+MOST_SECONDS, MOST_SECONDS_OF_MECHANISM = 1200, 120
+PIECE = 4096  # rows whose terms are held at once
 
 
 class Rig:
@@ -34,12 +35,17 @@ class Rig:
         direction = np.tanh(dq / softness) if np.all(softness) else np.sign(dq)
         return self.equations.evaluate(np.array([q + self.centre, dq, ddq]), direction, self.values, period)
 
+    def inputs(self, motion: Array, period: float) -> Array:
+        """A mechanism's in pieces, since its terms would fill the memory. None of them reads the time."""
+        pieces = np.array_split(motion, motion.shape[1] // PIECE + 1 if self.model.linkage() else 1, axis=1)
+        return np.concatenate([self.regressors(each, period)[1] for each in pieces])
+
 
 @dataclass(frozen=True)
 class Sensors:
     rate: float
     noise: Array  # of each input. It does not shrink with the signal.
-    step: float  # of the encoders
+    step: Array  # of each encoder
 
 
 def optimise(rig: Rig, space: Space, sensors: Sensors, share: float, random: np.random.Generator) -> Array:
@@ -74,19 +80,19 @@ def optimise(rig: Rig, space: Space, sensors: Sensors, share: float, random: np.
 
 
 def rehearse(
-    rig: Rig, motion: Array, sensors: Sensors, share: float, random: np.random.Generator
+    rig: Rig, motion: Array, sensors: Sensors, share: float, random: np.random.Generator, longest: float
 ) -> tuple[float | None, rtid.Result]:
-    """Identifies a rig that follows the motion exactly, repeating it as needed.
+    """Identifies a rig that follows the motion exactly, repeating it for up to `longest` seconds.
 
     Returns when every parameter was settled, if ever, and the result after one run of the signal.
     """
     rate, noise, step = sensors.rate, sensors.noise, sensors.step
-    _, inputs = rig.regressors(motion, 1 / rate)
+    inputs = rig.inputs(motion, 1 / rate)
     position = motion[0] + rig.centre
-    position = np.round(position / step) * step if step else position
+    position = np.round(position / step) * step if step.all() else position
     identifier = OnlineModel(rig.model.settings.with_options({"plain": True}))
     block, settled, once = max(len(position) // 40, 1), None, None
-    for run in range(max(int(MOST_SECONDS * rate / len(position)), 1)):
+    for run in range(max(int(longest * rate / len(position)), 1)):
         for start in range(0, len(position), block):
             rows = slice(start, start + block)
             noisy = inputs[rows] + noise * random.standard_normal(inputs[rows].shape)

@@ -1,5 +1,6 @@
-"""Writes a signal as CSV or as a C table, and reads an injection back."""
+"""Writes a signal as CSV or as a C table, and reads one back."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from rtid.atomic import is_stream, write_atomically
 from rtid.bounded import read_bounded
 from rtid.errors import InputError
 from rtid_host.excite.signals import Array
-from rtid_host.run.table_kinds import INJECTION_HEADER, SIGNAL_COMMENT, SIGNAL_DIGITS
+from rtid_host.run.table_kinds import INJECTION_HEADER, MOTION_HEADER, SIGNAL_COMMENT, SIGNAL_DIGITS
 
 C_SUFFIXES = (".h", ".c")
 MOST_BYTES = 1 << 27
@@ -35,14 +36,29 @@ def write_injection(path: Path, signal: Array, rate: float) -> None:
 
 def read_injection(path: Path, rate: float) -> Array:
     """As (time, axes)."""
-    wanted = "a .csv file from rtid excite --max-input"
+    return _read(
+        path, rate, INJECTION_HEADER, "time,r or time,r1,r2", "a .csv file from rtid excite --max-input"
+    )
+
+
+def read_motion(path: Path, rate: float) -> Array:
+    """As (3, time, axes)."""
+    table = _read(path, rate, MOTION_HEADER, "time,q1,…,dq1,…,ddq1,…", "a .csv file from rtid excite --model")
+    if table.shape[1] % 3:
+        raise InputError(
+            f"{path} lacks a q, dq or ddq of an axis.\nTry: a .csv file from rtid excite --model"
+        )
+    return np.array(np.hsplit(table, 3))
+
+
+def _read(path: Path, rate: float, form: re.Pattern[str], columns: str, wanted: str) -> Array:
     header, *lines = read_bounded(path, MOST_BYTES, wanted).decode("utf-8-sig", "replace").split() or [""]
     table = np.empty((0, 0))
-    if INJECTION_HEADER.fullmatch(header) and len(lines) > 1:
+    if form.fullmatch(header) and len(lines) > 1:
         with suppress(ValueError):
             table = np.loadtxt(lines, delimiter=",", comments=None, ndmin=2)
     if table.shape[1] != len(header.split(",")) or not np.isfinite(table).all():
-        raise InputError(f"{path} is not a table of numbers under time,r or time,r1,r2.\nTry: {wanted}")
+        raise InputError(f"{path} is not a table of numbers under {columns}.\nTry: {wanted}")
     if abs(table[:, 0] * rate - np.arange(len(table))).max() > CLOCK_ERROR:
         raise InputError(
             f"The times in {path} do not count from 0 at {rate:g} Hz.\n"

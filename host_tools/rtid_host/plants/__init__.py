@@ -43,7 +43,7 @@ def make_plant(
 ) -> Plant:
     """`sampling` overrides the plant's usual fields of Sampling, where it is not None."""
     if name not in PLANTS:
-        raise InputError(f'There is no plant "{name}".\nTry: {", ".join(PLANTS)}')
+        raise InputError(f'There is no plant "{name}".\nTry: {", ".join(PLANTS)} or FILE.urdf')
     kind = PLANTS[name]
     given = {field: value for field, value in sampling.items() if value is not None}
     if injection is not None and not kind.injects:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from rtid import limits
+from rtid.models.linkage import is_sealed
 from rtid.models.model_file import FORMAT
 
 HEAD_BYTES = 1 << 16
@@ -52,6 +54,15 @@ def _is_predictions(head: bytes) -> bool:
     *names, last = first_rows(head)[0]
     names = names[:-1] if names[-1:] == ["time"] else names
     return last == "row" and bool(names) and all(name.endswith("_predicted") for name in names)
+
+
+def written_urdf(path: Path) -> OutputKind:
+    """One that has been edited since is the user's own."""
+
+    def matches(_: bytes) -> bool:
+        return path.stat().st_size <= 2 * limits.TOML_BYTES and is_sealed(path.read_bytes())
+
+    return OutputKind("an unedited URDF from rtid convert", matches)
 
 
 MODEL = OutputKind("a model", lambda head: bool(_MODEL.match(head)))

@@ -15,7 +15,7 @@ SIMULATED_DIGITS = 12
 SIGNAL_DIGITS = 9
 SIGNAL_COMMENT = "/* A reference from rtid excite"
 _PLANT_CHANNEL = re.compile(r"(?:q|dq|ddq|tau|g|r)\d*")
-_SIGNAL_HEADER = re.compile(r"time(?:,q\d*)+(?:,dq\d*)+(?:,ddq\d*)+")
+MOTION_HEADER = re.compile(r"time(?:,q\d*)+(?:,dq\d*)+(?:,ddq\d*)+")
 INJECTION_HEADER = re.compile(r"time(?:,r\d*)+")
 _LONG_NUMBER = re.compile(rb"[\d.]{10,}")
 _ENOUGH_BYTES = 1024  # that two files begin with, to be the same run
@@ -65,7 +65,7 @@ def simulation(start: bytes = b"") -> OutputKind:
 
 def _is_signal(head: bytes) -> bool:
     header, *rows = first_rows(head)
-    named = any(each.fullmatch(",".join(header)) for each in (_SIGNAL_HEADER, INJECTION_HEADER))
+    named = any(each.fullmatch(",".join(header)) for each in (MOTION_HEADER, INJECTION_HEADER))
     is_table = named and _is_computed(rows, SIGNAL_DIGITS)
     return is_table or head.startswith(SIGNAL_COMMENT.encode())
 

@@ -42,6 +42,7 @@ from rtid.models.physical.term_table import Term
 from rtid.models.physical.units import following
 from rtid.models.physical.urdf import relevance
 from rtid.models.physical.urdf import wording as urdf_wording
+from rtid.models.physical.urdf.linkage import UrdfLinkage
 from rtid.results import Caution, Joint, Parameter, Result, Score, verdicts
 from rtid.results.joints import counted
 from rtid.samples import MOTION
@@ -212,6 +213,10 @@ class Physical(Family):
         if self._passive:
             raise InputError("A passive joint cannot follow a planned motion.\nTry: leaving out --model")
         return self._equations
+
+    def linkage(self) -> UrdfLinkage | None:
+        found = self._mechanism
+        return UrdfLinkage(found, self.settings, self._stated, self._equations) if found else None
 
     def feedforward(self, engine: Engine, names: Names) -> Feedforward:
         found = self.findings(engine, names).parameters
