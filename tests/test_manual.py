@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("first-test", "learners", "python", "state-space", "test-signals")),
+    *(
+        f"docs/{name}.md"
+        for name in ("first-test", "learners", "python", "state-space", "test-signals", "urdf")
+    ),
 ]
 
 
@@ -30,6 +34,7 @@ def test_a_page_runs(page, tmp_path):
     commands = [["sh", "-c", prelude + block] for block in shell]
     commands += [[sys.executable, "-c", block] for block in blocks(page, "python")]
     assert commands
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     for command in commands:
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ)
         assert run.returncode == 0, run.stderr

@@ -34,7 +34,7 @@
   <!-- With the tilt motor, to the left of the camera. -->
   <link name="roll_arm">
     <inertial>
-      <origin xyz="0.07 0.062 -0.012"/>
+      <origin xyz="0.07 0.062 0.012"/>
       <mass value="0.28"/>
       <inertia ixx="0.0006" ixy="-0.00035" ixz="0" iyy="0.0007" iyz="0" izz="0.0012"/>
     </inertial>

@@ -83,7 +83,8 @@ def test_a_true_file_stays_near_itself_and_keeps_all_else(rtid, convert):
     Path("true.urdf").write_text(EXAMPLE, "utf-8")
     rtid("simulate", "true.urdf", "--out", "run.csv", "--rate", 250)
     table = np.loadtxt("run.csv", delimiter=",", skiprows=1)
-    _, written, _ = convert(text, {"time": table[:, 0], "position": table[:, 1:4], "input": table[:, 4:]})
+    roles = {"time": table[:, 0], "position": table[:, 1:4], "input": table[:, 4:]}
+    _, written, _ = convert(text, roles, plain=True)
     kept = re.sub(r'<!-- (Written|rtid).*?-->\r?\n| rpy="0 0 0"', "", written, flags=re.DOTALL)
     assert re.sub(r'"[-\d.e ]+"', "", kept).rstrip() == re.sub(r'"[-\d.e ]+"', "", text).rstrip()
     for pattern, room in ((r'value="(.*?)"', 3e-3), (r'i(?:xx|yy|zz)="(.*?)"', 0.03)):

@@ -14,6 +14,7 @@ from rtid import checks, limits, models
 from rtid.errors import InputError
 from rtid.loading import load_model
 from rtid.models.family import Family
+from rtid.results import verdicts
 from rtid.results.display import few
 from rtid.results.intervals import percent_open
 from rtid_host.config.conversions import given_unit
@@ -125,7 +126,9 @@ def design(request: SignalRequest) -> Design:
         summary["intervals"] = {name: each if each < inf else None for name, each in percents.items()}
         summary |= {"until": request.until, "seconds_needed": seconds}
         if joints:
-            summary["verdict"] = {"level": result.verdict.level, "summary": result.verdict.summary}
+            # Warnings about the rig would only be about the guesses.
+            verdict = verdicts.of_parameters(result, rig.model.decisive(result.parameters))
+            summary["verdict"] = {"level": verdict.level, "summary": verdict.summary}
     if joints:
         needed = zip(joints, summary["peaks"].get("input", ()), strict=False)
         summary["centre"] = (centre / factor).tolist()
