@@ -31,7 +31,7 @@ OF_MASS, OF_CENTRE = 0.03, 0.1  # of a stated mass and of its RMS extent: a file
 RELIEF = 0.25  # a freer fit is taken only if it cuts the misfit to this share
 
 
-class Evidence(NamedTuple):
+class TorqueEvidence(NamedTuple):
     """Of a driven joint, on the motion that was learned from."""
 
     axis: int
@@ -47,7 +47,7 @@ class Realised(NamedTuple):
 
 def evidence(
     engine: Engine, equations: Equations, terms: Sequence[Term], driven: Sequence[int]
-) -> list[Evidence]:
+) -> list[TorqueEvidence]:
     """From the kernel's factors, in the band that it has chosen."""
     fields, names, found = state.dump(engine), [term.name for term in terms], []
     counts = fields["count"].values.reshape(equations.axes, -1)
@@ -62,7 +62,7 @@ def evidence(
             root = np.zeros((count, len(terms)))
             columns = [names.index(equations.names[each]) for each in equations.each[axis].parameters]
             root[:, columns] = np.sqrt(diagonals[at][:count, None] / fit.rows) * unit[:count, :count]
-            found.append(Evidence(axis, root / fit.input, fit.residual))
+            found.append(TorqueEvidence(axis, root / fit.input, fit.residual))
     return found
 
 
@@ -74,7 +74,7 @@ def realise(
     mechanism: Mechanism,
     terms: Sequence[Term],
     parameters: Mapping[str, Parameter],
-    seen: Sequence[Evidence],
+    seen: Sequence[TorqueEvidence],
     of_joints: Mapping[str, float],
     has_rotors: bool,
 ) -> Realised:

@@ -12,7 +12,7 @@ from rtid.models.physical.term_table import Term
 from rtid.models.physical.urdf import plausible
 from rtid.models.physical.urdf.bodies import Body
 from rtid.models.physical.urdf.editing import Attributes, Editor
-from rtid.models.physical.urdf.realising import Evidence, half_width, is_outside, realise
+from rtid.models.physical.urdf.realising import TorqueEvidence, half_width, is_outside, realise
 from rtid.models.physical.urdf.table import AXES, JOINT_UNITS, Mechanism
 from rtid.results import Parameter, Result
 from rtid.results.display import few
@@ -42,7 +42,7 @@ def write(
     mechanism: Mechanism,
     terms: Sequence[Term],
     result: Result,
-    seen: Sequence[Evidence],
+    seen: Sequence[TorqueEvidence],
     has_rotors: bool,
 ) -> WrittenUrdf:
     parameters, editor, of_joints = result.parameters, Editor(text), {}
@@ -103,7 +103,7 @@ def _inertial(moments: Doubles) -> dict[str, Attributes]:
 
 
 def _distances(
-    parameters: Mapping[str, Parameter], written: Mapping[str, float], seen: Sequence[Evidence]
+    parameters: Mapping[str, Parameter], written: Mapping[str, float], seen: Sequence[TorqueEvidence]
 ) -> Iterator[str]:
     changes = {name: value - (parameters[name].value or 0.0) for name, value in written.items()}
     told = [name for name in written if _is_told(parameters[name])]
