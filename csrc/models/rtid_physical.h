@@ -37,6 +37,8 @@ typedef struct {
     /* For each axis: a bit for each probe that its terms do not already hold, and whether any is fixed. */
     const int32_t *probes;
     uint32_t passive; /* a bit for each axis that has no input channel and no score; its input is zero */
+    /* Its inertial terms also hold gravity and other axes' motion, so they need not follow an axis's own. */
+    int coupled;
 } rtid_physical_config;
 
 typedef struct {

@@ -106,8 +106,9 @@ static int probed_axis_flags(rtid_identifier *identifier, int band, int axis,
     /* Constant torque is fitted perfectly by friction alone, with tight intervals, unless that is fixed. */
     const int decided =
         model->probes->each[axis].has_fixed && found->inertia_half_width < RTID_TIGHT * found->inertia;
-    const int shows = model->config->knows_inertia || !inertial || decided ||
-                      (found->varied > RTID_LEVEL_VARIED && found->inertia > 0.0f);
+    const int shows =
+        model->config->knows_inertia || !inertial || decided ||
+        (found->varied > RTID_LEVEL_VARIED && (found->inertia > 0.0f || model->config->coupled));
     const int shaken = found->passed < PROBED_FEW_PASSED &&
                        plain.inertia * plain.acceleration > PROBED_MOSTLY_INERTIA * plain.input;
     return (shows ? PROBED_SHOWS_INERTIA : 0) | (found->misfit > PROBED_MISFIT ? PROBED_MISFITS : 0) |

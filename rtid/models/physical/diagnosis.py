@@ -1,10 +1,14 @@
 """Words the C estimator's estimates of a physical model: what is wrong, and what would put it right."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from math import sqrt
 
+import numpy as np
+
 from rtid._core.constants import LEVEL_VARIED, EffectKind, Standing
+from rtid._core.physical import friction
 from rtid._core.records import AxisEffects, AxisFit, Estimate, Estimates
+from rtid.kernels import Engine
 from rtid.models.family import Names
 from rtid.models.options import Settings
 from rtid.models.physical.effects import droops
@@ -102,16 +106,21 @@ def warnings(
     found: Estimates,
     names: Names,
     *,
-    of_urdf: bool = False,
+    helped: Collection[int] | None = None,
 ) -> Iterator[Caution]:
+    """`helped` is given for a URDF: the joints of `helped_by_friction`."""
     motions = names.get("position") or names["velocity"]
     fits = {axis: fit for axis, fit in enumerate(found.axes) if fit.rows >= ENOUGH_ROWS}
     probed = dict(enumerate(found.effects))
-    reversed_axes = [axis for axis in fits if _is_reversed(axis, found, free)]
+    of_urdf = helped is not None
+    reversed_axes = [
+        axis for axis in fits if (_is_reversed(axis, found, free) if helped is None else axis in helped)
+    ]
+    against = "moves" if of_urdf else "accelerates"
     for axis in reversed_axes:
         yield Caution(
             "reversed-sign",
-            f"{motions[axis]} accelerates against {names['input'][axis]}, so one of them is reversed. "
+            f"{motions[axis]} {against} against {names['input'][axis]}, so one of them is reversed. "
             f"Try: --scale {motions[axis]}=-1, or negate the scale that it has",
         )
     for axis, fit in fits.items():
@@ -189,6 +198,24 @@ def _is_excited(axis: int, found: Estimates, free: Sequence[Term]) -> bool:
         for term, each in zip(free, found.plain, strict=True)
         if axis in term.axes
     )
+
+
+def helped_by_friction(engine: Engine, found: Estimates, free: Sequence[Term]) -> Iterator[int]:
+    """A mechanism's reversed joints. Gravity and other joints may well accelerate one against its torque.
+
+    Such a joint spoils the joined fit, so its own is asked, where the probes have one.
+    """
+    for axis in range(len(found.axes)):
+        if found.effects and (probed := found.effects[axis]).level >= 0:
+            ways = np.array([-1, 1], np.float32)
+            values, halves = friction(engine, axis, probed.level, ways * np.float32(probed.top_speed / 2)).T
+            if ways @ values + halves.sum() < 0:
+                yield axis
+            continue
+        pairs = zip(free, found.plain, strict=True)
+        own = [each for term, each in pairs if term.axes == [axis] and term.positive and not term.inertial]
+        if all(each.value < 0 for each in own) and any(each.value + each.half_width < 0 for each in own):
+            yield axis
 
 
 def _is_reversed(axis: int, found: Estimates, free: Sequence[Term]) -> bool:

@@ -69,6 +69,7 @@ class PhysicalConfig(KernelConfig):
     plain: bool
     probes: Sequence[int]
     passive: Bits
+    coupled: bool
 
     def macros(self, c_name: str) -> dict[str, str]:
         return {"RTID_WITH_PROBES": "0"} if self.plain else {}
@@ -207,6 +208,7 @@ class Physical(Family):
                 for word in (mask, any(self._fixed.get(t.name) and axis in t.axes for t in self._terms))
             ],
             passive=sum(1 << axis for axis in self._passive),
+            coupled=self._mechanism is not None,
         )
 
     def regressor(self) -> Equations:
@@ -245,8 +247,13 @@ class Physical(Family):
             else diagnosis.fixed_parameter(term, self._fixed[term.name])
             for term in self._terms
         }
+        helped = (
+            set(diagnosis.helped_by_friction(engine, found, self._free)) - set(self._passive)
+            if self._joints
+            else None
+        )
         warnings = diagnosis.warnings(
-            self.settings, self._table, self._free, parameters, found, names, of_urdf=bool(self._joints)
+            self.settings, self._table, self._free, parameters, found, names, helped=helped
         )
         residuals = [fit.residual for fit in found.axes if fit.rows > 0]
         bandwidth = found.bandwidth if residuals or self.settings.bandwidth else None

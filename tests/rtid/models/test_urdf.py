@@ -87,6 +87,28 @@ def test_joints_that_rest_spoil_no_other(model, still):
     assert max(each.relative or 0 for each in unseen.errors) < 0.005
 
 
+@pytest.mark.parametrize(("role", "joint"), [("input", 3), ("position", 1), ("position", 4)])
+def test_a_reversed_joint_is_named(model, role, joint):
+    roles = driven(RIGS["arm"])[0]
+    result = model(RIGS["arm"], roles | {role: roles[role] * np.where(np.arange(6) == joint, -1, 1)}).result()
+    (named,) = (each.message for each in result.warnings if each.kind == "reversed-sign")
+    assert (named.split()[0], result.verdict.level) == (f"position_{joint + 1}", "bad")
+
+
+def test_a_joint_that_gravity_accelerates_against_its_torque_is_not_reversed(model):
+    """A pendulum that is moved more slowly than it would swing."""
+    text = m.robot(
+        m.link("stand"),
+        m.link("bob", 1, (0, 0, -0.02), (1e-4, 1e-4, 1e-4)),
+        m.joint("hinge", "revolute", "stand", "bob", axis=(0, 1, 0)),
+    )
+    roles, of_joints = m.driven(text, size=0.5)
+    result = model(text, roles).result()
+    assert not result.warnings
+    assert result.parameters["viscous_1"].identified
+    assert coverage(result.parameters, m.truth_of(text, of_joints)) == 1
+
+
 def test_inertial_tags_change_no_estimate_and_the_file_holds_the_geometry(model, tmp_path):
     roles = driven(RIGS["gimbal"], 10, seed=1)[0]
     whole = model(RIGS["gimbal"], roles).result()
