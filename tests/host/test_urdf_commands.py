@@ -130,6 +130,14 @@ def test_degrees_are_blamed_on_the_joints_that_turn():
     assert "The unit of position_1 and position_3 seems to be degrees" in result.verdict.summary
 
 
+def test_a_change_of_every_parameter_is_told_briefly():
+    model, roles = exact.identifier(exact.CART_POLE, passive=[2]), exact.cart_pole(1)
+    model.update_many(**exact.cart_pole())
+    heavier = roles["input"] * np.where(roles["time"] > 4, 1.5, 1)[:, None]
+    summary = evaluate(model, **roles | {"input": heavier})[0].verdict.summary
+    assert (summary.count("went from"), "more parameters changed" in summary) == (3, True)
+
+
 def test_advice_fits_a_urdf_and_is_given_once(rtid):
     found = rtid("identify", *ARM, "--without", "friction", "--json")
     (lacking,) = (each["message"] for each in found["warnings"] if each["kind"] == "missing-term")
@@ -183,10 +191,12 @@ def test_the_page_and_the_report_go_joint_by_joint():
                 int(each.headers.get("content-length", 0)) * each.url.endswith("state")
             ),
         )
-        with served("identify", *ARM, "--report", "report.html", stdout=subprocess.DEVNULL) as (run, url):
-            tab.goto(url)
-            tab.expect("#phase", "finished")
-            run.communicate()
+        command = "identify", "-", *ARM[1:], "--report", "report.html"
+        with served(*command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as (run, url):
+            with tab.page.expect_response("**/state"):  # or else the run may end before the page has loaded
+                tab.goto(url)
+            run.communicate(Path("arm.csv").read_text())
+        tab.expect("#phase", "finished")
         tab.expect("#joints .name", TITLES)
         tab.click("#joints label:nth-child(2)")
         tab.expect("#parameters .name", list(arm().result().joints[1].parameters))

@@ -50,6 +50,7 @@ from rtid.samples import MOTION
 USUAL_BANDWIDTH = 5.0  # Hz, where no data has chosen one
 NARROWEST = 1e-14  # half-width that still has a finite information in float32
 CURVE_POINTS = 120  # each way, on a friction curve
+MOST_CHANGES = 3  # of a mechanism's parameters, that a verdict spells out
 DEVIATIONS = 2  # in the half-width of a 95% interval
 
 
@@ -367,7 +368,10 @@ class Physical(Family):
         fresh.healthy = trained.healthy
 
     def changes(self, before: Result, after: Result) -> list[str]:
-        return changes.between(before, after, [term.name for term in self._sought])
+        found = changes.between(before, after, [term.name for term in self._sought])
+        if self._mechanism and len(found) > MOST_CHANGES + 1:
+            return [*found[:MOST_CHANGES], f"{len(found) - MOST_CHANGES} more parameters changed"]
+        return found
 
     def summary(self, found: Findings, copy: Callable[[], Engine]) -> Summary:
         twin, count = copy(), len(self._free)
