@@ -22,17 +22,17 @@ LABEL_ROWS = 3
 MOST_TICKS = 7
 
 
-class Trace(NamedTuple):
+class BodeTrace(NamedTuple):
     frequency: Array  # Hz
     values: Array  # (3, points): the magnitude in dB, the phase in degrees, and the coherence
     low: Array  # (2, points): the 95% band of the first two
     high: Array
 
 
-class Curve(NamedTuple):
-    line: Trace  # the supported points, with NaN wherever they must not be joined
-    lone: Trace  # supported points that have no such neighbour
-    faded: Trace  # the others
+class BodeCurve(NamedTuple):
+    line: BodeTrace  # the supported points, with NaN wherever they must not be joined
+    lone: BodeTrace  # supported points that have no such neighbour
+    faded: BodeTrace  # the others
 
 
 class Scale(NamedTuple):
@@ -54,8 +54,8 @@ class Bode(NamedTuple):
     input: str
     output: str
     own: bool  # as opposed to the coupling from another axis
-    measured: Curve | None  # on this run; None while a frozen model has too little of it
-    stored: Curve | None  # of a frozen model
+    measured: BodeCurve | None  # on this run; None while a frozen model has too little of it
+    stored: BodeCurve | None  # of a frozen model
     marks: list[Mark]
     frequency: Scale
     scales: tuple[Scale, Scale, Scale]  # in the order of a trace's values
@@ -93,8 +93,8 @@ def plots(
 
 
 def _curve(
-    response: Response, modes: Sequence[Mode], most: int | None, beside: Curve | None = None
-) -> Curve | None:
+    response: Response, modes: Sequence[Mode], most: int | None, beside: BodeCurve | None = None
+) -> BodeCurve | None:
     value = np.array(response.real) + 1j * np.array(response.imaginary)
     drawable = np.isfinite(value) & (value != 0)
     if not drawable.any():
@@ -118,7 +118,9 @@ def _curve(
     faded, rows, stretch = rows[:, kept & ~supported], rows[:, kept & supported], stretch[kept & supported]
     lone = np.bincount(stretch)[stretch] == 1
     line = np.insert(rows[:, ~lone], np.flatnonzero(np.diff(stretch[~lone])) + 1, np.nan, axis=1)
-    return Curve(*(Trace(each[0], each[1:4], each[4:6], each[6:]) for each in (line, rows[:, lone], faded)))
+    return BodeCurve(
+        *(BodeTrace(each[0], each[1:4], each[4:6], each[6:]) for each in (line, rows[:, lone], faded))
+    )
 
 
 def _phase(
@@ -145,7 +147,7 @@ def _whole_turns(degrees: Array | np.floating) -> Array:
     return np.asarray(TURN * np.round(degrees / TURN))
 
 
-def _turns_to(other: Curve, frequency: Array, phase: Array) -> Array | float:
+def _turns_to(other: BodeCurve, frequency: Array, phase: Array) -> Array | float:
     known = np.isfinite(other.line.frequency)
     if not known.any():
         return 0.0
@@ -167,7 +169,7 @@ def _thinned(magnitude: Array, supported: NDArray[np.bool_], most: int | None) -
     return kept
 
 
-def _extent(curves: Sequence[Curve], quantity: int) -> tuple[float, float]:
+def _extent(curves: Sequence[BodeCurve], quantity: int) -> tuple[float, float]:
     """Of the supported points with their band, or else of all. Noise must not flatten what is known."""
     traces = [trace for curve in curves for trace in (curve.line, curve.lone)]
     values = np.concatenate([edge[quantity] for trace in traces for edge in (trace.low, trace.high)])
@@ -181,7 +183,7 @@ def _multiples(low: float, high: float, steps: Sequence[float], most: int) -> li
     return [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def _magnitude_scale(curves: Sequence[Curve], marks: Sequence[Mark]) -> Scale:
+def _magnitude_scale(curves: Sequence[BodeCurve], marks: Sequence[Mark]) -> Scale:
     low, high = _extent(curves, 0)
     spare = max(LEAST_DECIBELS - (high - low), 0) / 2
     low, high = low - spare, high + spare
@@ -194,7 +196,7 @@ def _magnitude_scale(curves: Sequence[Curve], marks: Sequence[Mark]) -> Scale:
     return Scale((low, high), _multiples(low, high, (2, 5, 10, 20, 40, 100, 200), 6))
 
 
-def _phase_scale(curves: Sequence[Curve]) -> Scale:
+def _phase_scale(curves: Sequence[BodeCurve]) -> Scale:
     low, high = _extent(curves, 1)
     low, high = min(low, 45 * round(low / 45) - 45), max(high, 45 * round(high / 45) + 45)
     spare = 0.04 * (high - low)
@@ -202,7 +204,7 @@ def _phase_scale(curves: Sequence[Curve]) -> Scale:
     return Scale((low - spare, high + spare), _multiples(low, high, steps, 5))
 
 
-def _frequency_scale(curves: Sequence[Curve]) -> Scale:
+def _frequency_scale(curves: Sequence[BodeCurve]) -> Scale:
     frequency = np.concatenate([trace.frequency for curve in curves for trace in curve])
     low, high = float(np.nanmin(frequency)), float(np.nanmax(frequency))
     spare = max(math.sqrt(10 * low / high), 1.12)  # at least a decade, which holds three ticks

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from rtid.results.bode import Bode, Curve
+from rtid.results.bode import Bode, BodeCurve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,7 +50,7 @@ def draw(panels: Sequence["Axes"], bode: Bode, colours: Colours) -> None:
         )
 
 
-def _supported(axes: "Axes", curve: Curve, quantity: int, colour: str, label: str, width: float) -> None:
+def _supported(axes: "Axes", curve: BodeCurve, quantity: int, colour: str, label: str, width: float) -> None:
     line, lone = curve.line, curve.lone
     if quantity < len(line.low):
         axes.fill_between(

@@ -20,7 +20,7 @@ from rtid.results import Event, Result
 from rtid_host.run.progress import SMALLEST_PIECE, Progress
 from rtid_host.view.answers import Observer, Status, error_of
 from rtid_host.view.axis_units import AS_LOGGED, axis_units
-from rtid_host.view.effort import Effort
+from rtid_host.view.look_cost import LookCost
 from rtid_host.view.origins import ClockReading, Origins, SourceUse
 
 Array = NDArray[np.float64]
@@ -147,7 +147,7 @@ class History:
         self._observer = Observer()
         self._status: Status | None = None
         self._status_due = self._copy_due = 0.0
-        self._effort, self._looked_at = Effort(), 0  # the rows that had been fed
+        self._cost, self._looked_at = LookCost(), 0  # the rows that had been fed
         self._copy_wanted = False
         self._model: Callable[[], OnlineModel] | None = None
         self._looker: threading.Thread | None = None
@@ -187,9 +187,9 @@ class History:
 
     def _affords_look(self, progress: Progress, plot: bool, due: bool) -> bool:
         """A stored run passes in no time, so its plots get their points as it grows."""
-        if plot and not progress.layout.live and progress.fed >= self._effort.growth * self._looked_at:
+        if plot and not progress.layout.live and progress.fed >= self._cost.growth * self._looked_at:
             return True
-        return (due or (plot and progress.layout.live)) and self._effort.is_rested
+        return (due or (plot and progress.layout.live)) and self._cost.is_rested
 
     def _look(self, progress: Progress, lasting: bool) -> None:
         """A live run's result is worked out on another thread, and a look is left out while that is busy."""
@@ -204,11 +204,11 @@ class History:
             self._looker = threading.Thread(target=self._look_at, args=(progress.later(), point), daemon=True)
             self._looker.start()
         else:
-            with self._effort.measured():
+            with self._cost.measured():
                 self._keep(self._observer.status(progress), point)
 
     def _look_at(self, later: Callable[[], Progress], point: _Point | None) -> None:
-        with self._effort.measured():
+        with self._cost.measured():
             status = self._observer.status(later())
         with self._lock:
             self._keep(status, point)

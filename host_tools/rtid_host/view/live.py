@@ -15,7 +15,7 @@ from rtid.results import Event, bands
 from rtid.results.display import band_line, mode_lines, verdict_line
 from rtid_host.run.progress import Progress, Watcher
 from rtid_host.view.answers import Observer, Status
-from rtid_host.view.effort import Effort
+from rtid_host.view.look_cost import LookCost
 from rtid_host.view.tables import COLOURS, describe, overview, summary, verdict_text
 from rtid_host.view.text import printable, say
 
@@ -73,13 +73,13 @@ class _View:
 
     def _snapshots(self, period: float) -> Iterator[Status]:
         taken = status = None
-        effort = Effort()
+        cost = LookCost()
         while not self.closed.wait(period - TABLE_PERIOD / 2):
-            self._wanted = effort.is_rested
+            self._wanted = cost.is_rested
             if self.closed.wait(TABLE_PERIOD / 2):
                 return
             if (latest := self._latest) and latest is not taken:
-                with effort.measured():
+                with cost.measured():
                     taken, status = latest, self._observer.status(latest())
             if status:
                 yield status

@@ -34,15 +34,15 @@ def responses(status: Status, units: Mapping[str, str]) -> list[dict[str, Any]]:
     ]
 
 
-def _curve(curve: bode.Curve | None) -> dict[str, Any] | None:
+def _curve(curve: bode.BodeCurve | None) -> dict[str, Any] | None:
     if curve is None:
         return None
     return {"line": _banded(curve.line), "lone": _banded(curve.lone), "faded": _points(curve.faded)}
 
 
-def _points(trace: bode.Trace) -> dict[str, Any]:
+def _points(trace: bode.BodeTrace) -> dict[str, Any]:
     return {"x": [float(f"{each:.5g}") for each in trace.frequency], "y": np.round(trace.values, 2)}
 
 
-def _banded(trace: bode.Trace) -> dict[str, Any]:
+def _banded(trace: bode.BodeTrace) -> dict[str, Any]:
     return _points(trace) | {"low": np.round(trace.low, 2), "high": np.round(trace.high, 2)}

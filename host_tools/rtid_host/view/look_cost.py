@@ -9,7 +9,7 @@ LOOKING_SHARE = 0.2  # of a core, for each view
 SECONDS_PER_GROWTH = 0.3  # of looking, while a stored run grows e times as long
 
 
-class Effort:
+class LookCost:
     def __init__(self) -> None:
         self._costs = deque([0.0], maxlen=2)  # the lesser counts, since one may include an import
         self._ended = 0.0
