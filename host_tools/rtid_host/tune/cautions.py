@@ -89,9 +89,9 @@ def _of_rigid(loop: TunedLoop) -> Iterator[Caution]:
     if max(inertias) > VARYING * min(inertias):
         yield Caution(
             "varying-inertia",
-            f"The inertia of {given.position} may be from {min(inertias):.3g} to {max(inertias):.3g} over "
-            f"its travel, where the phase margin falls to {loop.least_phase_margin:.0f}°. The other figures "
-            "are for the middle of the travel.",
+            f"The inertia of {given.position} may be from {min(inertias):.3g} to {max(inertias):.3g}, by its "
+            f"travel and its interval, so the phase margin may fall to {loop.least_phase_margin:.0f}°. "
+            "The other figures are for the middle of the travel.",
         )
     if given.coupling > COUPLED:
         yield Caution(

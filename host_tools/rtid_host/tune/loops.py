@@ -136,7 +136,8 @@ def _controller(plant: UncertainPlant, phase_margin: float, crossover: float | N
     name = plant.given.position
     limits = f"a phase margin of {phase_margin:g}° and a sensitivity peak of {PEAK:g}"
     if not (best := search(plant, phase_margin)):
-        falls = " It is unstable by itself, so it needs a fast loop." * (plant.form.stiffness < 0)
+        unstable = any(each.stiffness < 0 for each in (plant.form, *plant.given.others))
+        falls = " It can fall away by itself, so it needs a fast loop." * unstable
         raise InputError(
             f"No PID was found that gives {name} {limits}, on data that reaches {plant.top:.3g} Hz.{falls}\n"
             "Try: a lower --phase-margin, or a longer test over a wider band"

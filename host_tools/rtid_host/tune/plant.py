@@ -23,6 +23,7 @@ LEAST_DAMPING = 2e-3  # of a rig on a spring
 MODE_DAMPING = 0.3  # a root with more makes no peak
 UNSEEN_PEAK = 25.0  # over the mass line, of a resonance that the data could not show: that of 2% damping
 UNSEEN_GAP = 1.4  # the ratio of two frequencies, between which such a resonance can hide
+RIGID_UP_TO = 0.2  # of the rate; a rigid model's loop must bear such a resonance above it
 CEILING_ROOM = 2.0  # times a size that is only roughly known
 SPRING_SEEN = 0.6  # of the band's bottom; the fit's spring is noise if it resonates below that
 LOWEST = 1e-5  # of the band's top: where the grids start
@@ -62,7 +63,8 @@ class UncertainPlant:
         frequency = self._dense()
         self._knots, self._corrections, radius = self._averaged()
         radius = np.interp(np.log(frequency), self._knots, radius, RADIUS_BELOW, 0.0)
-        radius[frequency < self.bottom] = max(radius[frequency >= self.bottom][0], RADIUS_BELOW)
+        below = frequency < self.bottom
+        radius[below] = np.maximum(max(radius[~below][0], RADIUS_BELOW), self._unseen_lead(frequency[below]))
         likeliest, others = self.at(frequency), [_damped(each) for each in self._others()]
         changes = [each.at(frequency) / self.form.at(frequency) for each in others]
         self.grid = PlantGrid(
@@ -95,6 +97,12 @@ class UncertainPlant:
 
     def antiresonances(self) -> list[float]:
         return sorted(float(abs(root) / TURN) for root in _peaked(self.form.zeros))
+
+    def _unseen_lead(self, frequency: Doubles) -> Doubles:
+        """The radians that friction adds below the band, if it is too small to show well within it."""
+        corner = self.form.viscous / self.form.inertia / TURN
+        unseen = corner < self.bottom and not self.form.stiffness
+        return np.minimum(np.arctan(corner * unseen / frequency), MOST_RADIUS)
 
     def _poles(self) -> Complexes:
         form = self.form
@@ -160,7 +168,7 @@ class UncertainPlant:
 
     def _ceiling(self, frequency: Doubles, size: Doubles) -> Doubles:
         if not (measured := self.given.measured):
-            return np.zeros(len(frequency))
+            return np.where(frequency > RIGID_UP_TO * self.rate, UNSEEN_PEAK * size, 0.0)
         last = np.geomspace(self.top / UNSEEN_GAP, self.top, 15)
         line = abs(self.at(last)) * last**2
         above = frequency > self.top

@@ -36,7 +36,7 @@ PENALTY = 8.0  # for each unit by which a limit is broken
 POPULATION, GENERATIONS, GENERATIONS_PER_NOTCH = 40, 50, 35
 
 
-class Design(NamedTuple):
+class SafeLoop(NamedTuple):
     cost: float
     resonances: tuple[float, ...]  # that its notches belong to
     shape: Doubles  # the logs of the crossover, of three corners over it, and of each notch's three values
@@ -54,8 +54,8 @@ def supported_crossovers(plant: UncertainPlant) -> tuple[float, float]:
 
 
 def search(
-    plant: UncertainPlant, phase_margin: float, crossover: float | None = None, start: Design | None = None
-) -> Design | None:
+    plant: UncertainPlant, phase_margin: float, crossover: float | None = None, start: SafeLoop | None = None
+) -> SafeLoop | None:
     """The best that is safe, at this crossover or else at any. `phase_margin` is in degrees."""
     peaks = tuple(plant.resonances()[:MOST_NOTCHES])
     choices = [peaks[:count] for count in range(len(peaks) + 1)] + [(each,) for each in peaks[1:2]]
@@ -79,7 +79,7 @@ class _ShapeSearch:
         self._angles = self._margin - OTHERS_SLACK * others
         self._safe: list[tuple[float, Doubles]] = []  # each better than the one before
 
-    def run(self, crossovers: tuple[float, float], start: Doubles | None) -> Design | None:
+    def run(self, crossovers: tuple[float, float], start: Doubles | None) -> SafeLoop | None:
         # A wider margin needs the derivative to begin sooner.
         derivative = np.tan((np.pi / 2 - self._margin) / 4)
         corners = [(INTEGRAL_SHARE * derivative, FAR), (derivative, FAR), FILTERS]
@@ -108,7 +108,7 @@ class _ShapeSearch:
         )
         for cost, shape in reversed(self._safe):
             if self._holds(controller := self._controller(shape), float(np.exp(shape[0]))):
-                return Design(cost, self._resonances, shape, controller)
+                return SafeLoop(cost, self._resonances, shape, controller)
         return None
 
     def _parts(self, shapes: Doubles) -> tuple[Any, list[Any]]:

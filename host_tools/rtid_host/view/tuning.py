@@ -8,7 +8,7 @@ from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 
-from rtid_host.tune.controller import DIFFERENCE_EQUATION, DeltaSection
+from rtid_host.tune.controller import DIFFERENCE_EQUATION
 from rtid_host.tune.loops import SETTLED, TunedLoop
 from rtid_host.tune.tuning import Tuning
 from rtid_host.view.tables import plain, verdict_text
@@ -54,7 +54,7 @@ def feedforward_rows(loop: TunedLoop) -> Iterator[Row]:
 def section_lines(loop: TunedLoop) -> list[str]:
     """As the rows of a C array."""
     rows = ["{" + ", ".join(f"{value:#.9g}f" for value in each) + "}," for each in loop.controller.sections()]
-    return [f"/* {', '.join(DeltaSection._fields)}, at {loop.controller.rate:.6g} Hz */", *rows]
+    return [f"/* n0, n1, n2, d1, d2, at {loop.controller.rate:.6g} Hz */", *rows]
 
 
 def show_tuning(tuning: Tuning, as_json: bool) -> None:

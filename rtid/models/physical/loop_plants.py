@@ -21,6 +21,8 @@ NUDGE = 0.01  # of a position, for a slope in float32
 WIDEST = 0.5  # the half-width of a quantity that is known, as a share
 ASSUMED_DELAY, DELAY_DOUBT = 1.5, 1.0  # periods, where the data does not give it
 FRICTION_LEFT = 0.5  # the share of the viscous friction that is relied on
+REACH = 10.0  # times a motion's own frequency: its RMS acceleration over half its top speed
+FASTEST = 3  # the top speed's place among an axis's flaw_scales
 EXACT = 1e-4  # a share that is only rounding
 
 
@@ -70,6 +72,7 @@ def loop_plants(
     if not (found.bandwidth and engine.rate):
         return
     linear, (poses, speeds) = _Linear(equations, found.parameters), _travel(engine, equations.axes)
+    reaches = _reaches(engine)
     units, rest = np.eye(equations.axes), linear.rows(poses)
     masses = np.stack([linear.rows(poses, ddq=unit) - rest for unit in units], axis=2)
     rows = [masses[0, axis, axis] for axis in range(equations.axes)]
@@ -94,7 +97,7 @@ def loop_plants(
             viscous=linear.known(viscous) or 0.0,
             stiffness=float(springs[0]),
             delay=ASSUMED_DELAY / engine.rate if delay is None else max(delay, 0.5 / engine.rate),
-            band=(0.0, found.bandwidth),
+            band=(0.0, min(found.bandwidth, reaches[axis])),
             knows_delay=delay is not None,
             coupling=float(1 - (freed[:, at] / owns[:, at]).min()),
             loads=_static_loads(linear, poses, axis)._replace(
@@ -136,6 +139,17 @@ def _travel(engine: Engine, axes: int) -> tuple[Doubles, Doubles]:
     turns = np.where(high - low > 2 * np.pi, (low + high) / 2, 0)
     shares = np.vstack([np.full(axes, 0.5), np.random.default_rng(0).random((POSES, axes))])
     return low - turns + shares * (high - low), speeds
+
+
+def _reaches(engine: Engine) -> Doubles:
+    """The Hz up to which each axis's motion says something. A clean run's filter can be far wider."""
+    accelerations = np.array([each.acceleration for each in estimates(engine, probed=False).axes])
+    scales = state.read(engine, Travelled).flaw_scales.reshape(len(accelerations), -1)
+    fastest = scales[:, FASTEST] if scales.size else np.zeros(len(accelerations))
+    known = (fastest > 0) & (accelerations > 0)
+    reaches = np.full(len(known), np.inf)
+    reaches[known] = REACH * accelerations[known] / (np.pi * fastest[known])
+    return reaches
 
 
 def _friction(linear: _Linear, pose: Doubles, axis: int, speed: float) -> tuple[Doubles, Doubles]:
