@@ -152,7 +152,9 @@ def test_the_page_follows_a_rig_and_its_buttons_replay_exactly(rtid, page):
         page.reload()
         expect(page.locator("#events span").last).to_contain_text("<i>bumped</i>")
         expect(drawn(page, "#parameters")).to_have_count(11)
-        assert page.evaluate("document.querySelector('.parameter .plot').data[2].x[0]") < 0.5
+        marked = next(event["time"] for event in frozen["events"] if event["kind"] == "mark")
+        first = page.evaluate("document.querySelector('.parameter .plot').data[2].x[0]")
+        assert first < marked  # the plots keep what came before the reset and the reload
         live = finish(run, page)
     expect(page.locator(".parameter").last).to_be_in_viewport()
     expect_legible_everywhere(page)

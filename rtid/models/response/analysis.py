@@ -35,6 +35,11 @@ class Analysis:
         return {(o, i): each for o, row in enumerate(found) for i, each in enumerate(row)}
 
     @property
+    def is_coarse(self) -> bool:
+        """Its points are sums of bins, within which a mode can hide."""
+        return not (self.stages and spectra.has_enough(self.stages[0], self.channels))
+
+    @property
     def own_pairs(self) -> list[tuple[int, int]]:
         """Each output with the input of its own axis, or with the last."""
         return [(o, min(o, self.channels.inputs - 1)) for o in range(self.channels.outputs)]
@@ -50,7 +55,7 @@ class Analysis:
     @cached_property
     def fits(self) -> list[CurveFit | None]:
         """Of the own pairs. That of a motion is of its acceleration."""
-        return [self._fit(self.points[pair]) if self.points else None for pair in self.own_pairs]
+        return [self._fit(self.points[pair]) if not self.is_coarse else None for pair in self.own_pairs]
 
     def _fit(self, points: Points) -> CurveFit | None:
         points = points.where(points.supported & (points.frequency <= FITTED_TOP * self.rate))

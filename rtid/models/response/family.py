@@ -180,7 +180,7 @@ class FrequencyResponse(Family):
         return tuple(_response(each, inputs[i], outputs[o]) for (o, i), each in points.items())
 
     def judge(self, result: Result) -> Result:
-        found = [judging.of_responses(result, self._channels.inputs, self.decisive(result.parameters))]
+        found = [judging.of_responses(result, self.decisive(result.parameters))]
         if any(score.samples for score in result.errors):
             found.append(self.of_scores(result, free_run=False))
         return verdicts.judged(result, *found)

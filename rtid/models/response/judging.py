@@ -9,7 +9,7 @@ from rtid.models.response import reading
 from rtid.models.response.analysis import Analysis
 from rtid.models.response.estimate import Points
 from rtid.models.response.fitting import FEWEST_POINTS, FLOOR
-from rtid.results import Caution, Parameter, Response, Result, Score, Verdict, verdicts
+from rtid.results import Caution, Parameter, Response, Result, Score, Verdict, bands, verdicts
 
 EXCITE = "Drive the input with a sweep, a multisine or noise over a wide band, for longer or harder."
 INJECT = "Log the signal that is injected into the loop, and name it with --reference."
@@ -30,6 +30,12 @@ def warnings(
             "feedback",
             f"{inputs[i]} seems to follow {' or '.join(outputs)}, as in a closed loop, so the response may "
             f"be the controller's and not the rig's. {INJECT}",
+        )
+    if found.points and found.is_coarse:
+        yield Caution(
+            "short-run",
+            "The run is too short to resolve a mode, so the response is smeared and nothing is read off it. "
+            "Try: some thousands of samples without a break",
         )
     if _are_alike(found):
         yield Caution(
@@ -103,16 +109,16 @@ def _score(old: Points, new: Points, output: str, samples: int) -> Score | None:
     mean_square = np.average(squares, weights=weights)
     relative = float(np.sqrt(max(mean_square - np.average(noise, weights=weights), mean_square / 10)))
     rmse = float(np.sqrt(np.average(abs(expected - new.value) ** 2, weights=weights)))
-    return Score(output, samples, rmse, relative, None, None, float(1 - inside.mean()))
+    return Score(output, samples, rmse, relative, None, None, None)
 
 
-def of_responses(result: Result, inputs: int, decisive: Mapping[str, Parameter]) -> Verdict:
+def of_responses(result: Result, decisive: Mapping[str, Parameter]) -> Verdict:
     if not result.responses:
         return Verdict(
             "bad", f"A response takes over {OCTAVE_SEGMENT * 5 // 4} samples without a break.", EXCITE
         )
-    rows = [result.responses[at : at + inputs] for at in range(0, len(result.responses), inputs)]
-    found = [_of_response(row[min(o, inputs - 1)]) for o, row in enumerate(rows)]
+    own = bands.own(result.responses)
+    found = [_of_response(each) for each in own]
     if all(each.level == "bad" for each in found):
         return found[0]
     found = [Verdict("caution", each.summary, each.advice) if each.level == "bad" else each for each in found]
@@ -123,23 +129,31 @@ def of_responses(result: Result, inputs: int, decisive: Mapping[str, Parameter])
                 "caution", unknown if of_inertia.level == "bad" else of_inertia.summary, of_inertia.advice
             )
         )
+    if len(own) > 1 and all(each.level == "good" for each in found):
+        known = [band for each in own if (band := bands.band(each))]
+        low, high = max(each.low for each in known), min(each.high for each in known)
+        usual = max(each.uncertainty for each in known)
+        return (
+            Verdict("good", f"Every output's response is known {_span(low, high, usual)}.")
+            if low < high
+            else found[0]
+        )
     return verdicts.worst(*found)
 
 
+def _span(low: float, high: float, usual: float) -> str:
+    return f"from {low:.3g} to {high:.3g} Hz, at most frequencies within ±{100 * usual:.2g}%"
+
+
 def _of_response(response: Response) -> Verdict:
-    supported, pair = np.array(response.supported, bool), f"{response.output} with {response.input}"
-    if not supported.any():
+    pair = f"{response.output} with {response.input}"
+    if (band := bands.band(response)) is None:
         return Verdict("bad", f"At no frequency is the coherence of {pair} enough.", EXCITE)
-    low, high = np.array(response.frequency)[supported][[0, -1]]
-    band = f"from {low:.3g} to {high:.3g} Hz"
-    if supported.sum() < FEWEST_POINTS or high < NARROWEST * low:
-        return Verdict(
-            "caution",
-            f"The coherence of {pair} is enough at only {supported.sum()} frequencies, {band}.",
-            EXCITE,
-        )
-    usual = np.median(np.array(response.uncertainty)[supported])
-    summary = (
-        f"The response of {response.output} is known {band}, at most frequencies within ±{100 * usual:.2g}%."
+    if band.points < FEWEST_POINTS or band.high < NARROWEST * band.low:
+        where = f"{band.points} frequencies, from {band.low:.3g} to {band.high:.3g} Hz"
+        return Verdict("caution", f"The coherence of {pair} is enough at only {where}.", EXCITE)
+    hole = f", but not from {band.hole[0]:.3g} to {band.hole[1]:.3g} Hz" if band.hole else ""
+    return Verdict(
+        "good",
+        f"The response of {response.output} is known {_span(band.low, band.high, band.uncertainty)}{hole}.",
     )
-    return Verdict("good", summary)

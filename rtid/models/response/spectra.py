@@ -106,9 +106,13 @@ def _ratio(above: Doubles, below: Doubles) -> Doubles:
     return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
 
 
+def has_enough(stage: Bins, channels: Channels) -> bool:
+    return bool(stage.averages.min() >= FEWEST_AVERAGES + channels.inputs)
+
+
 def on_one_grid(found: list[Bins], channels: Channels) -> Bins | None:
     """Each frequency comes from the slowest stage that has seen enough of it: its bins are the finest."""
-    enough = [each for each in found if each.averages.min() >= FEWEST_AVERAGES + channels.inputs]
+    enough = [each for each in found if has_enough(each, channels)]
     if not enough:
         return _pooled(found[0], channels) if found else None
 

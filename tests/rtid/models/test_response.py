@@ -199,6 +199,17 @@ def test_a_mass_on_a_spring():
     assert holds(result.parameters["inertia"], 0.1)
 
 
+@pytest.mark.parametrize("samples", range(800, 4000, 400))
+def test_a_short_run_never_takes_the_motor_for_the_whole(samples):
+    inertia = (
+        identified(**{role: values[:samples] for role, values in usual().items()})
+        .result()
+        .parameters["inertia"]
+    )
+    assert holds(inertia, 0.02) or not inertia.identified
+    assert inertia.identified or samples < 2000
+
+
 def test_no_response_is_claimed_where_nothing_was_excited():
     """Without noise, what leaks or folds into other bins is perfectly coherent."""
     injected = excitation("multisine", low=34, high=200)
@@ -215,6 +226,7 @@ def test_no_response_is_claimed_where_nothing_was_excited():
         (lambda: {"position": NOISE[::-1].cumsum(), "input": NOISE}, "bad", "At no frequency"),
         (lambda: {"position": 0 * NOISE, "input": 0 * NOISE}, "bad", "At no frequency"),
         (lambda: {"position": NOISE[:500], "input": NOISE[:500]}, "bad", "640 samples"),
+        (lambda: {role: values[:1400] for role, values in usual().items()}, "caution", "too short"),
         (lambda: usual() | {"input": -NOISE}, "bad", "reversed"),
         (lambda: Drive().run(np.sin(TURN * 7 * TIME), step=FINE), "caution", "at only"),
     ],
