@@ -51,6 +51,12 @@ class Backlog:
             return time.monotonic() - self._waiting[0][0] if self._waiting else 0.0
 
     @property
+    def listening(self) -> bool:
+        """Whether a new row would be read at once, so that a silence is the source's."""
+        with self._changed:
+            return not (self._ended or (self._lossless and self._waiting))
+
+    @property
     def finished(self) -> bool:
         with self._changed:
             return self._ended and not (self._waiting or self._skipped.blocks or self._error)

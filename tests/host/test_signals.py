@@ -11,6 +11,8 @@ import pytest
 
 import rtid as runtime
 from commands import RTID, started
+from rtid.streams import silence
+from rtid.streams.backlog import Backlog
 from rtid.validation import Validator
 from rtid_host.commands import bench, simulate
 from rtid_host.plants import gimbal_sets
@@ -84,6 +86,24 @@ def test_live_rows_after_the_cutoff_are_said_and_counted(rtid, monkeypatch):
         live["warnings"],
     )
     assert "fell-behind" in [warning["kind"] for warning in live["warnings"]]
+
+
+@pytest.mark.parametrize(("ending", "lost"), [("None", False), ("time.sleep(0.01) or Block(ROWS[:0])", True)])
+def test_a_source_that_has_sent_all_its_rows_is_not_lost(rtid, monkeypatch, ending, lost):
+    Path("daq.py").write_text(
+        "import time\nimport numpy as np\nfrom rtid.streams import Block, Layout\n"
+        "ROWS = np.random.rand(5000, 2)\n"
+        "class Daq:\n  def close(self): pass\n"
+        "  def open(self):\n    self.blocks = [Block(ROWS)]\n"
+        "    return Layout(('q', 'tau'), rate=1000, live=True)\n"
+        f"  def read(self): return self.blocks.pop() if self.blocks else {ending}\n"
+    )
+    monkeypatch.setattr(silence, "SILENT_AFTER", 0)
+    monkeypatch.setattr(silence, "USUAL_PAUSES", 0)
+    monkeypatch.setattr(Backlog, "finished", property(lambda self: self._stopping))  # as if rows waited
+    signal_in(monkeypatch, Learning, "update_many", signal.SIGINT, call=60)
+    result = rtid("identify", "python:daq.py:Daq", "--model", "axis", "--json")
+    assert ("source-lost" in [warning["kind"] for warning in result["warnings"]]) == lost
 
 
 def test_a_slow_model_gets_small_pieces_and_the_same_bits(rtid, run_csv, monkeypatch):

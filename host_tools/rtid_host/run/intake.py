@@ -77,7 +77,7 @@ class Intake:
         if self._arrival.warning and not self._told_of_pace:
             self._told_of_pace = True
             return self._step(Step("clock-rate", self._arrival.warning, *self._place))
-        if self._stop.is_set() and (silent := self._last_rows.unreported_silence()):
+        if self._backlog and self._stop.is_set() and (silent := self._stop_reading(self._backlog)):
             text = f"{self.name} sent no row in the last {silent:.0f} s of the run."
             return self._step(Step("disconnected", text, *self._place))
         if self._requests and not self._requests.empty():
@@ -108,13 +108,18 @@ class Intake:
     def _place(self) -> tuple[int, int]:
         return self._blocks, self._rows
 
+    def _stop_reading(self, backlog: Backlog) -> float:
+        """The first time, returns the seconds for which the source has been silent unnoticed."""
+        if self._deadline is not None:
+            return 0.0
+        expected = backlog.listening or self._ends_unsaid  # a pipe may have ended, or wait for the learner
+        backlog.stop()
+        self._deadline = time.monotonic() + LAST_ROWS
+        return self._last_rows.unreported_silence() if expected else 0.0
+
     def _take(self, backlog: Backlog) -> Block | Skipped | None:
-        if self._stop.is_set():
-            if self._deadline is None:
-                backlog.stop()
-                self._deadline = time.monotonic() + LAST_ROWS
-            elif time.monotonic() > self._deadline:
-                backlog.drop()
+        if self._deadline is not None and time.monotonic() > self._deadline:
+            backlog.drop()
         return backlog.take() or (None if backlog.finished else self._nothing)
 
     def _act(self, action: Action, label: str) -> Step:
