@@ -6,6 +6,7 @@ One is named only if the model then fits all of them, so a rig that changed in m
 
 import copy
 import math
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -34,6 +35,28 @@ class _Unit(NamedTuple):
     factor: float  # that undoes it
     meaning: str
     flag: str = ""  # the value of --unit that does so for a position
+
+
+class Reading(NamedTuple):
+    """How a channel is read now. The advised flags replace its own."""
+
+    name: str
+    factor: float = 1.0  # all told
+    scale: float = 1.0  # the part of it from --scale
+    has_flag: bool = False  # of --unit
+    unit: str = ""  # after the factor
+
+    def cure(self, slip: _Unit, is_position: bool) -> str:
+        whole = self.factor * slip.factor
+        # Whether a scale adds to the unit that the source states, or replaces it, depends on both.
+        unsure = self.factor != self.scale or math.isclose(abs(whole), 1, rel_tol=1e-6)
+        if is_position and slip.flag and abs(self.factor) == abs(self.scale) == 1:
+            flags = {"unit": slip.flag}
+        elif unsure and self.unit and not self.has_flag and slip != _REVERSED:
+            flags = {"unit": self.unit, "scale": f"{whole:.7g}"}
+        else:
+            flags = {"scale": f"{self.scale * slip.factor:.7g}"}
+        return " ".join(f"--{flag} {shlex.quote(f'{self.name}={value}')}" for flag, value in flags.items())
 
 
 _DECIMAL = [
@@ -116,16 +139,16 @@ class Slips:
         """It can only `find`."""
         return copy.copy(self)
 
-    def find(self, names: Sequence[str]) -> Caution | None:
-        """`names` are those of a row's columns."""
+    def find(self, channels: Sequence[Reading]) -> Caution | None:
+        """`channels` are a row's columns."""
         if self._due not in self._found:
-            self._found[self._due] = self._search(names) if self._can_fit() else None
+            self._found[self._due] = self._search(channels) if self._can_fit() else None
         return self._found[self._due]
 
     def _can_fit(self) -> bool:
         return bool(self._stretches) and self._fits < OWN_ERROR * SUSPECT
 
-    def _search(self, names: Sequence[str]) -> Caution | None:
+    def _search(self, channels: Sequence[Reading]) -> Caution | None:
         unchanged = self._scores(self._stretches)
         scored = [at for at, each in enumerate(unchanged) if _error(each) < math.inf]  # an axis may rest
 
@@ -143,7 +166,7 @@ class Slips:
         after = worst(self._scores([alike[0].undone(rows) for rows in self._stretches]))
         if after > min(self._fits, SUSPECT) or not after < before / CURED:
             return None
-        return self._worded(alike, names, after)
+        return self._worded(alike, channels, after)
 
     def _scores(self, stretches: Sequence[Doubles]) -> list[Score]:
         model, splits = self._frozen(), np.cumsum(list(self._shape.values()))
@@ -157,21 +180,18 @@ class Slips:
             return []
         return [scores.score("", each) for each in model.engine.scores()]
 
-    def _worded(self, alike: Sequence[_Slip], names: Sequence[str], error: float) -> Caution:
-        columns, unit = alike[0]
+    def _worded(self, alike: Sequence[_Slip], channels: Sequence[Reading], error: float) -> Caution:
+        (columns, unit), names = alike[0], [each.name for each in channels]
         named = [names[at] for at in columns]
         proof = f"with that undone, the error is {percent(error)}."
         if unit is None:
             fix = "Try: check the wiring, or name them in the other order"
             return Caution("swapped-channels", f"{_listed(named)} seem to be swapped: {proof} {fix}")
-        positions = unit.flag and "position" in self._shape and max(columns) < self._shape["position"]
-        fix = " ".join(
-            f"--unit {name}={unit.flag}" if positions else f"--scale {name}={unit.factor:.6g}"
-            for name in named
-        )
-        fix += "" if positions else ", times any scale that the model has stored"
+        fix = " ".join(channels[at].cure(unit, at < self._shape.get("position", 0)) for at in columns)
         if others := [each for each in alike[1:] if not set(each.columns) & set(columns)]:
             proof += f" The fault may as well be in {_listed([names[at] for at in others[0].columns])}."
+        if unit != _REVERSED:
+            proof += " If the unit is right, the rig or a gain has changed by about that factor."
         kind, what = ("reversed-sign", "sign") if unit == _REVERSED else ("wrong-unit", "unit")
         return Caution(kind, f"The {what} of {_listed(named)} seems to be {unit.meaning}: {proof} Try: {fix}")
 

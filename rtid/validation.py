@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from rtid.inquiry import Inquiry
 from rtid.models.options import Settings
 from rtid.online import OnlineModel
 from rtid.results import Caution, Event, Result, verdicts
-from rtid.slips import SUSPECT, Slips
+from rtid.slips import SUSPECT, Reading, Slips
 
 RATE_TOLERANCE = 0.02
 EARLY_SECONDS, EARLY_SAMPLES = 5.0, 500  # a change within either may date from the start of the run
@@ -29,7 +29,8 @@ class Validator:
     """Takes samples as a model does, and leaves `model` as it is.
 
     A restoring force may be checked on other channels than it was learned from, and a model that is
-    not bound to its rate at another one. `rate` is that of samples without timestamps.
+    not bound to its rate at another one. `rate` is that of samples without timestamps. `readings`
+    say how a row's columns came from their source.
     """
 
     def __init__(
@@ -40,7 +41,9 @@ class Validator:
         one_step: bool = False,
         predictions: bool = False,
         channels: dict[str, Any] | None = None,
+        readings: Sequence[Reading] = (),
     ) -> None:
+        self._readings = readings
         self._trained, self._learned = model.copy(), model.result()
         self._rate, self._one_step, self._wants_predictions = rate, one_step, predictions
         self._channels = model.channels if channels is None else channels
@@ -137,7 +140,8 @@ class Validator:
     def _slip(self, result: Result) -> Caution | None:
         if all((each.relative or 0) < SUSPECT for each in result.errors):
             return None
-        return self._slips.find([name for names in self.frozen.names().values() for name in names])
+        names = (name for each in self.frozen.names().values() for name in each)
+        return self._slips.find(self._readings or [Reading(name) for name in names])
 
     def result(self) -> Result:
         result = self.frozen.result()

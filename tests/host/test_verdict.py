@@ -3,6 +3,8 @@
 import html
 import json
 import re
+import shlex
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from rtid import Identifier, load
 from rtid.models import model_file
 from rtid_host import evaluate
 from rtid_host.view import presenting
+from rtid_host.view.history import History
 from rtid_host.view.web.state import PageState
 
 MODELS = Path(__file__).parents[1] / "formats" / "defaults-1"
@@ -144,6 +147,57 @@ def test_every_view_shows_the_same_verdict(rtid, monkeypatch, name):
     (state,) = pages
     assert (state["ended"], state["verdict"], state["answers"][-1]["level"]) == (True, verdict, level)
     assert level != "bad" or state["answers"][1]["level"] != "good"
+
+
+def write_under(header, roles):
+    path = exact_rigs.write_csv(Path("run.csv"), roles)
+    path.write_text(header + "\n" + path.read_text().partition("\n")[2])
+
+
+@pytest.mark.parametrize(
+    ("positions", "stored", "learned", "now"),
+    [
+        ("q1,q2", "--scale tau1=50 --scale tau2=50", {"input": 0.02}, {"input": 20}),
+        ("q1,q2", "--scale q1=-3", {"position": [-1 / 3, 1]}, {"position": [1 / 3, 1]}),
+        ("q1,q2", "--unit q1=deg --unit q2=deg", {"position": 180 / np.pi}, {}),
+        ("q1 [deg],q2 [deg]", "", {"position": 180 / np.pi}, {}),
+        ("q1 [mrad],q2 [mrad]", "", {"position": 1000}, {"position": 1000 * 180 / np.pi}),
+    ],
+)
+def test_the_advised_flags_cure_a_slip_whatever_the_model_has_stored(rtid, positions, stored, learned, now):
+    write_under(f"t,{positions},tau1,tau2", scaled({"time": GIMBAL["time"]} | GIMBAL, **learned))
+    rtid(*identify("gimbal"), *stored.split(), "--save", "rig.rtid")
+    write_under(f"t,{positions},tau1,tau2", scaled({"time": GIMBAL["time"]} | GIMBAL, **now))
+    command = "validate", "rig.rtid", "run.csv", "--json"
+    flags = shlex.split(rtid(*command)["verdict"]["advice"].rpartition("Try: ")[2])
+    assert max(each["relative"] for each in rtid(*command, *flags)["errors"]) < 0.01
+
+
+@pytest.mark.parametrize(("clock", "flags"), [(100, []), (0, ["--rate", 500])])
+def test_the_terminal_says_where_the_time_of_a_change_counts_from(rtid, clock, flags):
+    exact_rigs.write_csv(Path("run.csv"), HEAVIER | {"time": HEAVIER["time"] + clock})
+    whole = rtid(*validate("gimbal"), "--json")
+    said = rtid(*validate("gimbal"), "--samples", "500:", *flags)
+    start, after = re.search(
+        r"which is at (\S+) s in the source.*changed at (\S+) s", said, re.DOTALL
+    ).groups()
+    assert float(start) + float(after) == pytest.approx(clock + whole["events"][0]["time"], abs=0.1)
+
+
+def test_a_source_that_comes_in_one_burst_still_settles(rtid, monkeypatch):
+    exact_rigs.write_csv(Path("run.csv"), GIMBAL)
+    Path("rig.py").write_text(FAILING.replace(".pop(0))", ".pop(0)) if self.blocks else None"))
+    histories, look = [], History._look_at
+
+    @contextmanager
+    def page(history, truth, stop):
+        histories.append(history)
+        yield None
+
+    monkeypatch.setattr(presenting, "browser_view", page)
+    monkeypatch.setattr(History, "_look_at", lambda *arguments: (time.sleep(0.3), look(*arguments)))
+    rtid("validate", MODELS / "gimbal.rtid", "python:rig.py:Rig", "--web")
+    assert "over the last quarter" in histories[0].snapshot().status.answers[1].reason
 
 
 @pytest.mark.parametrize(("roles", "level"), [(exact_rigs.curve(), "good"), (UNRELATED, "bad")])

@@ -34,7 +34,7 @@ def validated(model, roles, block=1 << 20):
     [
         ("gimbal", {"position": 1 / (2 * np.pi)}, "--unit position_1=rev --unit position_2=rev"),
         ("gimbal", {"position": [1, 180 / np.pi]}, "Try: --unit position_2=deg"),
-        ("gimbal", {"input": [1000, 1]}, "Try: --scale input_1=0.001,"),
+        ("gimbal", {"input": [1000, 1]}, "Try: --scale input_1=0.001"),
         ("gimbal", {"input": [-1, 1]}, "may as well be in input_1"),
         ("state-space", {"output": -1}, "sign of output"),
         ("state-space", {"output": 1000}, "Try: --scale output=0.001"),

@@ -1,5 +1,6 @@
 """Scores a frozen model on new data."""
 
+import math
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -8,10 +9,12 @@ import numpy as np
 
 from rtid.atomic import Draft
 from rtid.errors import InputError
+from rtid.event_log import ALARMS
 from rtid.loading import load_model
+from rtid.results import Result
 from rtid.validation import Validator
 from rtid_host.config.settings import RunSettings
-from rtid_host.config.stored_channels import select_again, to_store
+from rtid_host.config.stored_channels import readings, select_again, to_store
 from rtid_host.run.cutoff import with_cutoff
 from rtid_host.run.failures import Failures
 from rtid_host.run.feed import Outcome, cut_short, feed, opened
@@ -46,6 +49,7 @@ def validate(
             one_step=one_step,
             predictions=predictions is not None,
             channels=to_store(selection),
+            readings=readings(selection),
         )
         writer = draft = None
         if predictions:
@@ -55,7 +59,12 @@ def validate(
             factors = selection.factors[role] if role else np.ones(len(names))
             writer = PredictionWriter(draft, names, factors, selection.timed and merges(selection))
 
+        start = None if selection.timed else run.stream.start / (selection.rate or math.inf)
+
         def watch(progress: Progress) -> None:
+            nonlocal start
+            if start is None:
+                start = next(filter(math.isfinite, progress.signals.get("time", ())), None)
             if writer and writer.times is not None and progress.signals:
                 writer.times.extend(progress.signals["time"].tolist())
             audience.watch(progress)
@@ -90,9 +99,19 @@ def validate(
             failure = error
         after_block(final=True)
         result = cut_short(progress.result(), failure)
-        failures, remarks = Failures(failure, writer.failure if writer else None), []
+        failures, remarks = (
+            Failures(failure, writer.failure if writer else None),
+            _origin_of_times(result, start),
+        )
         if draft and writer and not writer.failure:
             with failures.noted():
                 if not keep(draft, cut_short=stop.is_set() and not (layout.live and result.stream.samples)):
                     remarks.append(left_as_it_was(draft.path))
     return Outcome(result, failures.error, remarks=tuple(remarks))
+
+
+def _origin_of_times(result: Result, start: float | None) -> list[str]:
+    """`start` is the source's own time at the first row used."""
+    if not start or not round(start, 1) or not any(each.kind in ALARMS for each in result.events):
+        return []
+    return [f"These times count from the first row used, which is at {start:.3f} s in the source."]

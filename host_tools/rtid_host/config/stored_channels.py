@@ -8,7 +8,8 @@ import msgspec
 from rtid.errors import InputError
 from rtid.online import OnlineModel
 from rtid.results import Caution
-from rtid.samples import MOTION
+from rtid.samples import MOTION, ROLES
+from rtid.slips import Reading
 from rtid.streams.source import Layout
 from rtid_host.clock_names import usual_clock
 from rtid_host.config.channels import Named, Selection, listing, matches, select
@@ -21,6 +22,17 @@ def to_store(selection: Selection) -> dict[str, Any]:
     kept = asdict(settings) | {"measured": dict(selection.measured)}
     stated = {name: _stated(layout, name) for name in (*settings.units, *settings.scales)}
     return kept | ({"stated": stated} if stated else {})
+
+
+def readings(selection: Selection) -> list[Reading]:
+    """Of the signals, in the order of a row."""
+    scales, units, measured = selection.settings.scales, selection.settings.units, selection.measured
+    return [
+        Reading(name, float(factor), scales.get(name, 1.0), name in units, measured.get(name, ""))
+        for role in ROLES
+        if role in selection.names
+        for name, factor in zip(selection.names[role], selection.factors[role], strict=True)
+    ]
 
 
 def _stated(layout: Layout, name: str) -> str:

@@ -129,12 +129,17 @@ class Observer:
         counts = f"{stream.rejected:,} rejected and {stream.missing:,} missing"
         return Answer(question, "good", "Mostly", f"{counts}, beside {stream.samples:,} samples.")
 
-    def _trend(self, totals: Sequence[Totals]) -> Answer:
+    def remember(self, totals: Sequence[Totals]) -> None:
+        """Takes the scores of a moment that got no status."""
         count = _count(totals)
         if self._totals and count < _count(self._totals[-1]):  # a freeze or a reset has cleared them
             self._totals.clear()
         if not self._totals or count > REMEMBERED_GROWTH * _count(self._totals[-1]):
             self._totals.append(totals)
+
+    def _trend(self, totals: Sequence[Totals]) -> Answer:
+        self.remember(totals)
+        count = _count(totals)
         half, three_quarters = (
             next((each for each in reversed(self._totals) if _count(each) <= share * count), totals)
             for share in (0.5, 0.75)

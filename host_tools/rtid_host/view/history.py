@@ -5,8 +5,8 @@ The latest rows are kept as they are. The whole run is kept at a resolution that
 
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from rtid.event_log import ACTIONS, ALARMS, EventLog
 from rtid.online import OnlineModel
 from rtid.results import Event, Result
+from rtid.results.scores import Totals
 from rtid_host.run.progress import SMALLEST_PIECE, Progress
 from rtid_host.view.answers import Observer, Status, error_of
 from rtid_host.view.axis_units import AS_LOGGED, axis_units
@@ -149,6 +150,7 @@ class History:
         self._copy_wanted = False
         self._model: Callable[[], OnlineModel] | None = None
         self._looker: threading.Thread | None = None
+        self._unseen: deque[Sequence[Totals]] = deque(maxlen=POINTS)  # the scores of looks that were left out
         self._widths: dict[str, int] = {}
         self._points: list[Array] = []
         self._latest_point: list[Array] = []
@@ -184,7 +186,10 @@ class History:
         """A live run's result is worked out on another thread, and a look is left out while that is busy."""
         aside = progress.layout.live and progress.copier and not progress.ended
         if aside and self._looker and self._looker.is_alive():
+            self._unseen.append(progress.running().engine.scores())
             return
+        while self._unseen:
+            self._observer.remember(self._unseen.popleft())
         self._progress, self._status_due = progress, time.monotonic() + STATUS_PERIOD
         point = _Point(self._tick, self._busy / self._unplotted, lasting) if self._unplotted else None
         if lasting:
