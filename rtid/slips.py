@@ -191,7 +191,7 @@ class Slips:
         if others := [each for each in alike[1:] if not set(each.columns) & set(columns)]:
             proof += f" The fault may as well be in {_listed([names[at] for at in others[0].columns])}."
         if unit != _REVERSED:
-            proof += " If the unit is right, the rig or a gain has changed by about that factor."
+            proof += " A rig or a gain that differs by that factor would look the same."
         kind, what = ("reversed-sign", "sign") if unit == _REVERSED else ("wrong-unit", "unit")
         return Caution(kind, f"The {what} of {_listed(named)} seems to be {unit.meaning}: {proof} Try: {fix}")
 

@@ -31,7 +31,7 @@ class Saving:
     def remarks(self) -> tuple[str, ...]:
         if self.path == self.asked:
             return ()
-        return (f"{self.asked} keeps the model from before the reset. The last one is in {self.path}.",)
+        return (f"{self.asked} is left as it was before the reset. The last model is in {self.path}.",)
 
 
 def _unused(like: Path, row: int) -> Path:

@@ -147,9 +147,8 @@ class Observer:
         before, now = _error_between(half, three_quarters), _error_between(three_quarters, totals)
         if before is None or now is None:
             return Answer(TREND, "caution", "Too early", "Too little motion has been predicted so far.")
-        reason = (
-            f"{100 * now:.3g}% over the last quarter of the run, and {100 * before:.3g}% in the one before."
-        )
+        late, early = display.percent(now), display.percent(before)
+        reason = f"{late} over the last quarter of the run, and {early} in the one before."
         return _steadiness(before, now, reason)
 
     def _free_run_trend(self, result: Result) -> Answer:
