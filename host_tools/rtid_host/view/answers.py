@@ -178,12 +178,17 @@ class Observer:
         level: Level = "good" if percent <= target else "caution"
         return Answer(question, level, "Yes" if percent <= target else "Not yet", reason), {}
 
-    def _trend(self, totals: Sequence[Totals]) -> Answer:
+    def remember(self, totals: Sequence[Totals]) -> None:
+        """Takes the scores of a moment that got no status."""
         count = _count(totals)
         if self._totals and count < _count(self._totals[-1]):  # a freeze or a reset has cleared them
             self._totals.clear()
         if not self._totals or count > REMEMBERED_GROWTH * _count(self._totals[-1]):
             self._totals.append(totals)
+
+    def _trend(self, totals: Sequence[Totals]) -> Answer:
+        self.remember(totals)
+        count = _count(totals)
         half, three_quarters = (
             next((each for each in reversed(self._totals) if _count(each) <= share * count), totals)
             for share in (0.5, 0.75)
@@ -191,9 +196,8 @@ class Observer:
         before, now = _error_between(half, three_quarters), _error_between(three_quarters, totals)
         if before is None or now is None:
             return Answer(TREND, "caution", "Too early", "Too little motion has been predicted so far.")
-        reason = (
-            f"{100 * now:.3g}% over the last quarter of the run, and {100 * before:.3g}% in the one before."
-        )
+        late, early = display.percent(now), display.percent(before)
+        reason = f"{late} over the last quarter of the run, and {early} in the one before."
         return _steadiness(before, now, reason)
 
     def _free_run_trend(self, result: Result) -> Answer:
