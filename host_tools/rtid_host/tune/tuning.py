@@ -91,21 +91,14 @@ def _usable_plants(model: OnlineModel, result: Result) -> list[LoopPlant]:
         )
     if not (model.family.has_intervals and any(role in names for role in MOTION)):
         raise InputError(f"tune needs a response or a physical model, not {result.model}.\nTry: {MEASURE}")
-    faults = [_of_caution(each) for each in result.warnings if each.kind == "feedback"]
-    if fault := next(iter(faults + [result.verdict] * (result.verdict.level == "bad")), None):
+    if result.verdict.level == "bad":
+        raise _refusal(result.verdict.summary, result.verdict.advice)
+    if plants := model.family.loop_plants(model.engine, names):
+        return plants
+    if fault := next((_of_caution(each) for each in result.warnings if each.kind == "feedback"), None):
         raise _refusal(fault.summary, fault.advice)
-    plants, advice = [], None
-    for plant in model.family.loop_plants(model.engine, names):
-        if plant.measured:
-            axis = names["input"].index(plant.input)
-            inertia = result.parameters.get(f"inertia_{axis + 1}") or result.parameters["inertia"]
-            if not inertia.identified:
-                advice = inertia.advice
-                continue
-        plants.append(plant)
-    if not plants:
-        raise _refusal("Its inertia is not identified.", advice or result.verdict.advice)
-    return plants
+    advices = [each.advice for each in model.family.decisive(result.parameters).values() if each.advice]
+    raise _refusal("Its inertia is not identified.", next(iter(advices), result.verdict.advice))
 
 
 def _refusal(cause: str, advice: str | None) -> InputError:

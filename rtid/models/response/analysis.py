@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rtid.models.family import Doubles
 from rtid.models.response import feedback, spectra
@@ -27,12 +28,28 @@ class Analysis:
         return spectra.stages(self.sums, self.channels)
 
     @cached_property
-    def points(self) -> dict[tuple[int, int], Points]:
-        """By output and input. Empty until a segment is whole."""
+    def _estimated(self) -> dict[tuple[int, int], Points]:
         if (bins := spectra.on_one_grid(self.stages, self.channels)) is None:
             return {}
         found = estimate(bins, self.channels, self.differences, self.rate)
-        return {(o, i): each for o, row in enumerate(found) for i, each in enumerate(row)}
+        return {
+            (o, i): feedback.above_the_noise(each, self.stages[0], o, self.differences)
+            if i in self._following_noise
+            else each
+            for o, row in enumerate(found)
+            for i, each in enumerate(row)
+        }
+
+    @cached_property
+    def points(self) -> dict[tuple[int, int], Points]:
+        """By output and input, with the scatter that the fits found. Empty until a segment is whole."""
+        found = dict(self._estimated)
+        for pair, fit in zip(self.own_pairs, self.fits, strict=True):
+            if fit:
+                variance = found[pair].variance.copy()
+                variance[self._fitted(found[pair])] = fit.points.variance
+                found[pair] = replace(found[pair], variance=variance)
+        return found
 
     @property
     def is_coarse(self) -> bool:
@@ -45,20 +62,41 @@ class Analysis:
         return [(o, min(o, self.channels.inputs - 1)) for o in range(self.channels.outputs)]
 
     @cached_property
-    def following(self) -> list[int]:
-        """The inputs that seem to follow the outputs, where no reference makes up for that."""
+    def _following_noise(self) -> list[int]:
         if self.channels.references or not self.stages:
             return []
         shares = feedback.followed_shares(self.stages[0], self.channels, instant=self.integrals == 2)
         return np.flatnonzero(shares > FOLLOWS).tolist()
 
     @cached_property
+    def following(self) -> list[int]:
+        """The inputs that seem to follow the outputs, where no reference makes up for that."""
+        if self.channels.references:
+            return []
+        active = [i for i, fit in self._axes if fit and feedback.is_active(fit)]
+        return sorted({*self._following_noise, *active})
+
+    @cached_property
+    def misled(self) -> list[int]:
+        """Those of them whose supported points may be the controller's, so that nothing is read off them."""
+        sound = [i for i, fit in self._axes if fit and feedback.is_a_rigs(fit)]
+        return [i for i in self.following if i not in sound]
+
+    @property
+    def _axes(self) -> list[tuple[int, CurveFit | None]]:
+        """Each input, with the fit of its own motion."""
+        return list(enumerate(self.fits[: self.channels.inputs])) if self.integrals is not None else []
+
+    @cached_property
     def fits(self) -> list[CurveFit | None]:
         """Of the own pairs. That of a motion is of its acceleration."""
-        return [self._fit(self.points[pair]) if not self.is_coarse else None for pair in self.own_pairs]
+        return [self._fit(self._estimated[pair]) if not self.is_coarse else None for pair in self.own_pairs]
+
+    def _fitted(self, points: Points) -> NDArray[np.bool_]:
+        return points.supported & (points.frequency <= FITTED_TOP * self.rate)
 
     def _fit(self, points: Points) -> CurveFit | None:
-        points = points.where(points.supported & (points.frequency <= FITTED_TOP * self.rate))
+        points = points.where(self._fitted(points))
         points = replace(
             points, value=points.value * (2j * np.pi * points.frequency) ** (self.integrals or 0)
         )

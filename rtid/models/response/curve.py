@@ -52,6 +52,11 @@ class Curve:
     def dead_time(self) -> float:
         return float(self.values[DELAY] / (2 * np.pi * self.top))
 
+    @property
+    def mass_line_start(self) -> float:
+        """In Hz. Below it, friction or a spring outweighs the inertia."""
+        return float(self.bottom * max(abs(self.values[DRAG]), np.sqrt(abs(self.values[SPRING]))))
+
     def with_factor(self, factor: CurveFactor, frequency: float, damping: float) -> Self:
         values = np.append(self.values, np.log([frequency, damping]))
         return replace(self, values=values, factors=(*self.factors, factor))

@@ -25,7 +25,9 @@ COLLINEAR = 1e-6  # the least singular value of the inputs' correlation that sti
 CHANCE = 1e-3  # that noise alone is as coherent
 WIDEST = 0.25  # the deviation of a supported point, over its size
 COHERENT = 0.6  # below it, noise on the input may pull a direct estimate down by as much
+COHERENT_WITH_REFERENCE = 0.1  # below it, errors that no averaging removes can outweigh the signal
 NEIGHBOURS, AGREEING = 5, 3  # so many of the points around a supported one are supported too
+SAME_LINE = 0.2  # bins; two points that lie so near each other are one line, seen from both sides
 TINY = 1e-300
 
 
@@ -39,6 +41,7 @@ class Points:
     coherence: Doubles
     variance: Doubles  # of the complex error, over the squared size
     supported: NDArray[np.bool_]
+    density: Doubles  # of the output's power
 
     def where(self, kept: Any) -> Self:
         return type(self)(*(getattr(self, each.name)[kept] for each in fields(self)))
@@ -61,9 +64,8 @@ def estimate(bins: Bins, channels: Channels, differences: int, rate: float) -> l
     spare = np.maximum(bins.averages - channels.inputs, 1e-3)[:, None, None]
     variance = (1 / coherence - 1) / spare
     supported = (variance <= WIDEST**2) & ((1 - coherence) ** spare <= CHANCE)
-    supported &= (bins.bursts >= FEWEST_BURSTS)[:, None, :] & (
-        bool(channels.references) | (coherence >= COHERENT)
-    )
+    supported &= (bins.bursts >= FEWEST_BURSTS)[:, None, :]
+    supported &= coherence >= (COHERENT_WITH_REFERENCE if channels.references else COHERENT)
 
     power = bins.power(r)
     excited = (abs(bins.offset) <= OFF_CENTRE * bins.width[:, None]) & (power > ABOVE_FOLDING * bins.folded)
@@ -72,15 +74,28 @@ def estimate(bins: Bins, channels: Channels, differences: int, rate: float) -> l
 
     def points(output: int, input: int) -> Points:
         kept = np.flatnonzero(excited[:, input])
-        share, first = np.unique(bins.centre[kept] + bins.offset[kept, input], return_index=True)
-        at = kept[first], output, input
-        undone = value[at] / (1 - np.exp(-2j * np.pi * share)) ** differences
-        spread = bins.spread[kept[first], input]
+        kept = kept[_distinct(bins.centre[kept], bins.offset[kept, input], bins.width[kept])]
+        at, share = (kept, output, input), bins.centre[kept] + bins.offset[kept, input]
+        difference = (1 - np.exp(-2j * np.pi * share)) ** differences
         return Points(
-            share * rate, spread * rate, undone, coherence[at], variance[at], _in_company(supported[at])
+            share * rate,
+            bins.spread[kept, input] * rate,
+            value[at] / difference,
+            coherence[at],
+            variance[at],
+            in_company(supported[at]),
+            bins.density(y)[kept, output] / abs(difference) ** 2,
         )
 
     return [[points(o, i) for i in range(channels.inputs)] for o in range(channels.outputs)]
+
+
+def _distinct(centre: Doubles, offset: Doubles, width: Doubles) -> NDArray[np.intp]:
+    """The bins by rising frequency. Of two that hold the same line, the nearer one."""
+    order = np.argsort(centre + offset)
+    same = np.flatnonzero(np.diff((centre + offset)[order]) <= SAME_LINE * width[order][1:])
+    distance = abs(offset / width)[order]
+    return np.delete(order, same + (distance[same + 1] >= distance[same]))
 
 
 def _strongest(bins: Bins, which: slice) -> Doubles:
@@ -95,7 +110,7 @@ def _diagonal(matrices: Any) -> Doubles:
     return np.asarray(np.diagonal(matrices, axis1=1, axis2=2).real)
 
 
-def _in_company(supported: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def in_company(supported: NDArray[np.bool_]) -> NDArray[np.bool_]:
     if len(supported) < NEIGHBOURS:
         return supported
     around = sliding_window_view(np.pad(supported, NEIGHBOURS // 2, "reflect"), NEIGHBOURS)

@@ -116,7 +116,7 @@ class FrequencyResponse(Family):
         peaks = [
             (outputs[o], peak)
             for (o, i), fit in zip(found.own_pairs, found.fits, strict=True)
-            for peak in (reading.modes(fit) if fit and i not in found.following else ())
+            for peak in (reading.modes(fit) if fit and i not in found.misled else ())
         ]
         modes = tuple(Mode(peak.kind, peak.frequency, peak.damping, output) for output, peak in peaks)
         parameters = dict(self._parameters(found))
@@ -130,7 +130,7 @@ class FrequencyResponse(Family):
             pair = [Parameter(None, unit=unit, advice=judging.EXCITE) for unit in (None, "s")]
             if fit:
                 pair = [reading.inertia(fit, None), reading.delay(fit, 1 / found.rate)]
-            if axis in found.following:
+            if axis in found.misled:
                 doubt = {"identified": False, "negligible": False, "advice": judging.INJECT}
                 pair = [dataclasses.replace(each, **doubt) for each in pair]  # type: ignore[arg-type]
             suffix = f"_{axis + 1}" if axes > 1 else ""
@@ -201,7 +201,7 @@ class FrequencyResponse(Family):
                 self.outputs(names)[axis],
             )
             for axis, fit in enumerate(found.fits[: self._channels.inputs])
-            if fit and axis not in found.following
+            if fit and axis not in found.misled and reading.inertia(fit, None).identified
         ]
 
     def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> FrequencyData:

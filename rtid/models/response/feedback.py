@@ -5,14 +5,23 @@ each sample. In an open loop, an output's news never comes before an input's. In
 noise does: the controller passes it on, and it pulls a direct estimate towards -1 / controller.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from rtid._core.constants import OCTAVE_FIRST_BIN, OCTAVE_SEGMENT
 from rtid.models.family import Doubles
+from rtid.models.response import reading
+from rtid.models.response.curve import DRAG
+from rtid.models.response.estimate import Points, in_company
+from rtid.models.response.fitting import CurveFit
 from rtid.models.response.spectra import Bins, Channels
 
 LAGS = 8  # samples within which a controller answers
 FLOOR = 1e-8  # of a spectrum's peak; below it lies only what the window leaks
+ABOVE_NOISE = 100.0  # times the power of the sensor's noise; the bias is then about a hundredth
+UNMIXED = 0.9  # a coherence; a mix of the rig's response and the controller's has less
+LEAST_PUSH = 0.3  # of the inertia's share at the bottom of the band
 
 
 def followed_shares(fastest: Bins, channels: Channels, instant: bool) -> Doubles:
@@ -35,3 +44,23 @@ def followed_shares(fastest: Bins, channels: Channels, instant: bool) -> Doubles
     ]
     chance = 4 * LAGS / (OCTAVE_SEGMENT * fastest.averages.min())
     return np.asarray((following**2).sum(axis=0).max(axis=1) - chance)
+
+
+def above_the_noise(points: Points, fastest: Bins, output: int, differences: int) -> Points:
+    """Supported only where the output moves by far more than its noise, which the highest octave shows."""
+    top = fastest.where(fastest.centre > 1 / 4)
+    gain = (2 * np.sin(np.pi * top.centre)) ** (2 * differences)
+    noise = np.median(top.density(slice(None))[:, output] / gain)
+    clear = (points.density > ABOVE_NOISE * noise) & (points.coherence > UNMIXED)
+    return replace(points, supported=in_company(points.supported & clear))
+
+
+def is_active(fit: CurveFit) -> bool:
+    """Its friction pushes. A controller's inverse looks so, where a disturbance outweighs the excitation."""
+    doubt = reading.DEVIATIONS * np.sqrt(fit.covariance[DRAG, DRAG])
+    return bool(fit.curve.values[DRAG] < -max(LEAST_PUSH, doubt))
+
+
+def is_a_rigs(fit: CurveFit) -> bool:
+    """A mass with friction, that lags behind its input. No controller's inverse is like that."""
+    return reading.inertia(fit, None).identified and fit.curve.dead_time > 0 and not is_active(fit)

@@ -37,6 +37,10 @@ MOST_CORRELATION = 0.96
 PRIORS = {BEND: 0.3, LOSS: 0.2, DRAG: 1.0, SPRING: 0.5}
 RISING = 0.4  # the slope of an acceleration's first octave, above which drag or a spring rules there
 FALLEN = 0.3  # of the size's logarithm, by which it must drop behind that rise
+SCATTER_POINTS = 9  # neighbours, whose differences tell the scatter
+SCATTERED = 1.5  # deviations, from which it is worth a second fit
+FRICTION_REACH = 3.0  # times the frequency up to which friction or a spring rules
+NO_PEAK = 0.5  # a damping; a factor with more is a lag or a lead
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 POLE, ZERO, LAG, LEAD = CurveFactor(-1, 2), CurveFactor(1, 2), CurveFactor(-1, 1), CurveFactor(1, 1)
 
@@ -46,7 +50,8 @@ class CurveFit:
     curve: Curve
     covariance: Doubles  # of its values, widened by the misfit
     misfit: float  # the RMS of the relative error, beyond the points' own noise
-    points: Points
+    points: Points  # with their scatter
+    distortion: float = 0.0  # the relative scatter beyond the noise, that a quarter of the points exceed
 
 
 class _Try(NamedTuple):
@@ -131,11 +136,36 @@ def fit(points: Points, *, rigid: bool, biased: bool) -> CurveFit | None:
     with np.errstate(all="ignore"):  # a step that overflows has no lower cost, and is not taken
         start = _start(points, rigid)
         problem = _Problem(points, start, rigid, biased)
-        found = _pruned(problem, _grown(problem, problem.descend(start, SETTLING)))
-        problem.with_phase = True
-        found = _pruned(problem, _grown(problem, problem.descend(_phased(problem, found.curve), SETTLING)))
-        problem.windowed = True
-        return _with_doubt(problem, problem.descend(found.curve, SETTLING).curve)
+        curve = _solved(problem, start)
+        if (scattered := _with_scatter(problem, curve)) is not None:
+            problem = _Problem(scattered, start, rigid, biased)
+            curve = _solved(problem, start)
+        found = _with_doubt(problem, curve)
+    distortion = float(np.sqrt(np.quantile(problem.points.variance - points.variance, 0.75)))
+    return found and replace(found, distortion=distortion)
+
+
+def _solved(problem: _Problem, start: Curve) -> Curve:
+    found = _pruned(problem, _grown(problem, problem.descend(start, SETTLING)))
+    problem.with_phase = True
+    found = _pruned(problem, _grown(problem, problem.descend(_phased(problem, found.curve), SETTLING)))
+    problem.windowed = True
+    return problem.descend(found.curve, SETTLING).curve
+
+
+def _with_scatter(problem: _Problem, curve: Curve) -> Points | None:
+    """The points, if they scatter by more than their coherence says, with that as their variance.
+
+    Under a periodic signal, what friction and play distort is the same in each period, so it is coherent. It
+    still differs from line to line like noise (Pintelon and Schoukens' stochastic nonlinear distortion).
+    """
+    size, phase = problem.errors(curve)[0].reshape(2, -1) * problem.deviation
+    errors = size + 1j * phase
+    steps = np.pad(abs(errors[2:] - errors[:-2]) ** 2 / 2, 1, "edge")  # next neighbours share a window
+    scatter = _running_median(steps, SCATTER_POINTS) / np.log(2)  # the mean, if they are normal
+    if (scatter > 2 * (SCATTERED * problem.deviation) ** 2).sum() < SCATTER_POINTS / 2:
+        return None
+    return replace(problem.points, variance=np.maximum(problem.points.variance, scatter))
 
 
 def _start(points: Points, rigid: bool) -> Curve:
@@ -163,12 +193,24 @@ def _grown(problem: _Problem, best: _Try) -> _Try:
     while len(best.curve.factors) < most:
         tries = [problem.descend(each, SCREENING) for each in _additions(problem, best.curve)]
         tries.sort(key=lambda each: each.cost + WORTH * len(each.curve.factors))
-        found = min((problem.descend(each.curve, SETTLING) for each in tries[:2]), key=_priced)
+        settled = (problem.descend(each.curve, SETTLING) for each in tries[:2])
+        plausible = (each for each in settled if not (problem.rigid and _mimics_friction(each.curve)))
+        found = min(plausible, key=_priced, default=best)
         added = len(found.curve.factors) - len(best.curve.factors)
         if not best.cost - found.cost > max(WORTH * added, WORTH_SHARE * best.cost):
             break
         best = found
     return best
+
+
+def _mimics_friction(curve: Curve) -> bool:
+    """Smooth factors near the friction can follow any shape, and would leave the gain and the delay no meaning.
+
+    So can a zero without a dip, which no mechanism has.
+    """
+    low = curve.frequencies < FRICTION_REACH * max(curve.bottom, curve.mass_line_start)
+    zero = np.array([each == ZERO for each in curve.factors]) & (curve.frequencies < curve.top)
+    return bool(((low | zero) & (curve.dampings > NO_PEAK)).any())
 
 
 def _priced(found: _Try) -> float:
@@ -191,6 +233,8 @@ def _additions(problem: _Problem, curve: Curve) -> Iterator[Curve]:
         added = curve if at_peak is None else curve.with_factor(POLE, frequency[at_peak], FIRST_DAMPING)
         yield added if at_dip is None else added.with_factor(ZERO, frequency[at_dip], FIRST_DAMPING)
     yield curve.with_factor(LAG, curve.top, 1.0)
+    if sum(each.side * each.order for each in curve.factors) < -1:  # the damper of a spring that it crosses
+        yield curve.with_factor(LEAD, curve.top, 1.0)
     if not problem.rigid:
         for corner in np.geomspace(curve.bottom, curve.top, 4)[:-1]:
             yield from (curve.with_factor(each, corner, 1.0) for each in (LAG, LEAD))

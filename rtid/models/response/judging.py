@@ -1,6 +1,7 @@
 """What is wrong with a response, how far it is from another run's, and its verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ EXCITE = "Drive the input with a sweep, a multisine or noise over a wide band, f
 INJECT = "Log the signal that is injected into the loop, and name it with --reference."
 NARROWEST = 2.0  # the ratio of the ends of a band that says something of a rig
 NEAR = 1.1  # the ratio of frequencies between two points, for a third to be read between them
+DISTORTED = 0.1  # a scatter, as a share of the response
 ALIKE = 0.9  # a coherence of two inputs, above which their effects are hard to tell apart
 
 
@@ -26,10 +28,14 @@ def warnings(
     outputs: Sequence[str],
 ) -> Iterator[Caution]:
     for i in found.following:
+        effect = (
+            "the response may be the controller's and not the rig's"
+            if i in found.misled
+            else "only the points far above the sensor's noise are used, and a disturbance may bias them"
+        )
         yield Caution(
             "feedback",
-            f"{inputs[i]} seems to follow {' or '.join(outputs)}, as in a closed loop, so the response may "
-            f"be the controller's and not the rig's. {INJECT}",
+            f"{inputs[i]} seems to follow {' or '.join(outputs)}, as in a closed loop, so {effect}. {INJECT}",
         )
     if found.points and found.is_coarse:
         yield Caution(
@@ -52,12 +58,19 @@ def warnings(
                 f"Try: --scale {outputs[axis]}=-1, or negate the scale that it has",
             )
     for (o, i), fit in zip(found.own_pairs, found.fits, strict=True):
-        if fit and fit.misfit > reading.POOR_FIT and i not in found.following:
+        if fit and fit.misfit > reading.POOR_FIT and i not in found.misled:
             yield Caution(
                 "unexplained",
                 f"No curve of modes and a delay comes within {fit.misfit:.0%} of the response of "
                 f"{outputs[o]}, so none is listed. Try: driving the rig well beyond its friction and short "
                 "of saturation; in a closed loop, --reference",
+            )
+        elif fit and fit.distortion > DISTORTED and i not in found.misled:
+            yield Caution(
+                "distortion",
+                f"The response of {outputs[o]} scatters by {fit.distortion:.0%} more than its noise, as under "
+                "friction or play, so its modes hold only for this size of motion. "
+                "Try: a test at another amplitude, to see how far they move",
             )
     if sharp := [f"{each.frequency:.3g}" for each in peaks if not each.resolved]:
         yield Caution(
@@ -120,7 +133,8 @@ def of_responses(result: Result, decisive: Mapping[str, Parameter]) -> Verdict:
     own = bands.own(result.responses)
     found = [_of_response(each) for each in own]
     if all(each.level == "bad" for each in found):
-        return found[0]
+        following = any(each.kind == "feedback" for each in result.warnings)
+        return replace(found[0], advice=INJECT) if following else found[0]
     found = [Verdict("caution", each.summary, each.advice) if each.level == "bad" else each for each in found]
     if decisive and (of_inertia := verdicts.of_parameters(result, decisive)).level != "good":
         unknown = f"The data cannot tell {', '.join(decisive)}."  # the response itself can still be used

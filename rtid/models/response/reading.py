@@ -8,12 +8,12 @@ import numpy as np
 
 from rtid.models.family import Doubles
 from rtid.models.response.curve import BEND, DELAY, DRAG, FACTORS, GAIN, SPRING
-from rtid.models.response.fitting import CurveFit
+from rtid.models.response.fitting import NO_PEAK, CurveFit
 from rtid.results import Parameter
 
 DEVIATIONS = 2.0  # in the half-width of a 95% interval
-MOST_DAMPING = 0.5  # a factor with more makes no peak, and is a lag
 FLANK, FLANK_POINTS = 1.35, 2  # a mode has so many supported points on each side, within this ratio
+WIDEST_FLANK = 2.0  # the same for a mode that shapes the response far around it
 WIDEST_MODE = 0.05  # the half-width of its frequency, as a share
 LEAST_EFFECT = 0.25  # of a pole beside a zero that nearly cancels it, as a share of the response
 MASS_LINE = 1.3  # the ratio of frequencies over which the inertia must dominate
@@ -47,14 +47,15 @@ def _modes(fit: CurveFit) -> Iterator[Peak]:
         distinct = nearest > LEAST_EFFECT * curve.dampings[at] and doubts[FACTORS + 2 * at] < WIDEST_MODE
         if factor.order == 2 and distinct:
             kind: Literal["resonance", "antiresonance"] = "antiresonance" if factor.side > 0 else "resonance"
-            yield from _peak(fit, kind, curve.frequencies[at], curve.dampings[at])
+            flank = float(np.exp(np.clip(2 * nearest, np.log(FLANK), np.log(WIDEST_FLANK))))
+            yield from _peak(fit, kind, curve.frequencies[at], curve.dampings[at], flank)
 
 
 def _peak(
-    fit: CurveFit, kind: Literal["resonance", "antiresonance"], at: float, damping: float
+    fit: CurveFit, kind: Literal["resonance", "antiresonance"], at: float, damping: float, flank: float = FLANK
 ) -> Iterator[Peak]:
-    below, middle, above = np.searchsorted(fit.points.frequency, [at / FLANK, at, at * FLANK])
-    if damping < MOST_DAMPING and min(middle - below, above - middle) >= FLANK_POINTS:
+    below, middle, above = np.searchsorted(fit.points.frequency, [at / flank, at, at * flank])
+    if damping < NO_PEAK and min(middle - below, above - middle) >= FLANK_POINTS:
         window = float(np.median(fit.points.spread[below:above]))
         yield Peak(kind, float(at), float(damping), bool(damping * at > window / 2))
 
@@ -63,8 +64,7 @@ def inertia(fit: CurveFit, unit: str | None) -> Parameter:
     """Below every mode, and above where friction or a spring takes over."""
     curve, frequency = fit.curve, fit.points.frequency
     value = float(curve.sign * np.exp(-curve.values[GAIN]))
-    start = curve.bottom * max(abs(curve.values[DRAG]), np.sqrt(abs(curve.values[SPRING])))
-    on_line = (frequency >= start) & (frequency < curve.frequencies.min(initial=np.inf))
+    on_line = (frequency >= curve.mass_line_start) & (frequency < curve.frequencies.min(initial=np.inf))
     # What even the better points lack in coherence may be noise on the input, or a sensor that was dead.
     incoherent = 1 - np.quantile(fit.points.coherence, 0.75)
     doubts = np.sqrt(fit.covariance[GAIN, GAIN]), LEAST_INERTIA_DOUBT, fit.misfit / 2, incoherent / 2
@@ -90,7 +90,7 @@ def delay(fit: CurveFit, period: float) -> Parameter:
     unseen = LEAST_DELAY_DOUBT * abs(value) + BEYOND * abs(curve.values[BEND]) * slopes[DELAY]
     parts = zip(curve.factors, curve.frequencies, curve.dampings, strict=True)
     for at, (factor, frequency, damping) in enumerate(parts):
-        if factor.order == 1 or damping >= MOST_DAMPING or frequency > curve.top:
+        if factor.order == 1 or damping >= NO_PEAK or frequency > curve.top:
             lag = (
                 -factor.side
                 * factor.hand

@@ -60,6 +60,10 @@ class Bins:
     def power(self, which: slice) -> Doubles:
         return np.diagonal(self.cross, axis1=1, axis2=2)[:, which].real
 
+    def density(self, which: slice) -> Doubles:
+        """In a unit that all stages share."""
+        return np.asarray(self.power(which) / (self.segments * self.width)[:, None])
+
 
 def stages(sums: Doubles, channels: Channels) -> list[Bins]:
     """From the fastest, and as far as a segment has been summed in every bin."""
