@@ -262,7 +262,8 @@ class OnlineModel:
             raise InputError(
                 f"{self.settings.model} has no linear form.\nTry: response, state-space or a physical model"
             )
-        judged = [f"The model's verdict is {verdict.level}: {verdict.summary}"] * (verdict.level != "good")
+        said = verdict.level == "good" or any(verdict.summary in each for each in system.doubts)
+        judged = [f"The model's verdict is {verdict.level}: {verdict.summary}"] * (not said)
         return dataclasses.replace(system, doubts=[*system.doubts, *judged])
 
     # Copies and files

@@ -1,6 +1,7 @@
 """rtid tune: each loop is closed around the true plant, by code that is not tune's."""
 
 import shlex
+from dataclasses import replace
 
 import control
 import numpy as np
@@ -9,8 +10,9 @@ from scipy import signal
 
 from flexible_drives import TURN, Drive, excitation, random_drive
 from reports import read_report
-from rtid import Identifier
+from rtid import Identifier, load
 from rtid.identifier import model_of
+from rtid_host.tune import cautions
 from rtid_host.tune.controller import Controller, Notch
 from rtid_host.tune.margins import unstable_poles
 from rtid_host.tune.tuning import tune_model
@@ -187,6 +189,40 @@ def test_a_model_that_cannot_be_trusted_is_refused(rtid):
         model.update_many(**samples)
         model.save("model.rtid")
         assert words in rtid("tune", "model.rtid", status=2)
+
+
+def test_a_loop_without_its_reference_is_tuned_on_the_rigs_points_and_says_so():
+    model = Identifier("response", rate=DRIVE.rate)
+    model.update_many(**DRIVE.run(excitation("multisine", 10, high=120), step=5e-5, noise=5e-5, loop_hz=6))
+    found = tuned(model)
+    assert kinds(found).count("feedback") == 1
+    assert found["verdict"]["level"] == "caution"
+    assert_holds(DRIVE, found["loops"][0])
+
+
+def test_a_margin_that_friction_gives_is_warned_of(saved):
+    drive = Drive(viscous=1.0)
+    found = tuned(identified(drive), crossover=5)
+    assert "friction" in kinds(found)
+    assert_holds(drive, found["loops"][0])
+    assert "friction" not in kinds(tuned(load(saved), crossover=5))
+
+
+def test_a_crossover_below_the_data_is_warned_of():
+    model = Identifier("response", rate=DRIVE.rate)
+    model.update_many(**DRIVE.run(excitation("multisine", 10, low=8)))
+    found = tuned(model, crossover=5)
+    assert "below-band" in kinds(found)
+    assert_holds(DRIVE, found["loops"][0], degrees=5)
+
+
+def test_polynomials_that_rounding_spoils_are_warned_of(saved):
+    (loop,) = tune_model(model_of(load(saved)), crossover=5).loops
+    notches = tuple(Notch(hz, 0.3, 0.1) for hz in (20, 30, 45, 70))
+    for rate, spoiled in ((1000, False), (50_000, True)):
+        faster = replace(loop, controller=replace(loop.controller, rate=rate, notches=notches))
+        faster.plant.rate = rate
+        assert ("rounding" in [each.kind for each in cautions.of_loop(faster)]) == spoiled
 
 
 def test_a_velocity_gives_a_position_loop():

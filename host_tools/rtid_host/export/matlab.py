@@ -21,6 +21,7 @@ def mat_file(model: OnlineModel, system: LinearSystem) -> bytes:
     result, names, units = model.result(), model.names(), model.units()
     unit_of = {name: unit for role in names for name, unit in zip(names[role], units[role], strict=True)}
     rate, verdict = result.stream.rate, result.verdict
+    warnings = dict.fromkeys([*system.doubts, *(each.message for each in result.warnings)])
     variables = {
         **_arrays(system, rate),
         "InputName": _cells(system.inputs),
@@ -45,7 +46,7 @@ def mat_file(model: OnlineModel, system: LinearSystem) -> bytes:
             "summary": _plain(verdict.summary),
             "advice": _plain(verdict.advice),
         },
-        "warnings": _cells(map(_plain, [*system.doubts, *(each.message for each in result.warnings)])),
+        "warnings": _cells(map(_plain, warnings)),
     }
     file = io.BytesIO()
     savemat(file, variables, oned_as="column")

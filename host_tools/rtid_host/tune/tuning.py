@@ -45,7 +45,7 @@ def tune_model(model: OnlineModel, phase_margin: float = 45.0, crossover: float 
     result, names = model.result(), model.names()
     plants, rate = _usable_plants(model, result), result.stream.rate or 1.0
     role = next(each for each in MOTION if each in names)
-    loops, warnings = [], []
+    loops, warnings = [], [each for each in result.warnings if each.kind == "feedback"]
     for plant in plants:
         axis, added = names["input"].index(plant.input), 0.0
         if plant.measured:
@@ -64,7 +64,8 @@ def tune_model(model: OnlineModel, phase_margin: float = 45.0, crossover: float 
     found += [replace(_of_caution(each), level="bad") for gain, each in coupled if gain >= 1]
     if result.verdict.level != "good":
         found.append(result.verdict)
-        warnings.append(Caution("model", f"{result.verdict.summary} {result.verdict.advice or ''}".strip()))
+        message = f"{result.verdict.summary} {result.verdict.advice or ''}".strip()
+        warnings += [Caution("model", message)] * all(each.message != message for each in warnings)
     return Tuning(result, loops, warnings, verdicts.worst(*found, _good(loops)))
 
 

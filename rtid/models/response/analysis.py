@@ -44,10 +44,10 @@ class Analysis:
     def points(self) -> dict[tuple[int, int], Points]:
         """By output and input, with the scatter that the fits found. Empty until a segment is whole."""
         found = dict(self._estimated)
-        for pair, fit in zip(self.own_pairs, self.fits, strict=True):
-            if fit:
+        for pair, fitted in zip(self.own_pairs, self.fits, strict=True):
+            if fitted:
                 variance = found[pair].variance.copy()
-                variance[self._fitted(found[pair])] = fit.points.variance
+                variance[self._fitted(found[pair])] = fitted.points.variance
                 found[pair] = replace(found[pair], variance=variance)
         return found
 

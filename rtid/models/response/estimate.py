@@ -19,6 +19,7 @@ from rtid.models.family import Doubles
 from rtid.models.response.spectra import FEWEST_BURSTS, Bins, Channels, Complexes
 
 OFF_CENTRE = 0.7  # bins; power that lies farther off has leaked in, and belongs to a neighbour
+WIDEST_SPREAD = 1.0  # bins; noise has 0.58, and a bin between two lines, that both leak into, has more
 ABOVE_FOLDING = 30.0  # times the power that can have folded into a bin
 ABOVE_ROUNDING = 1e-9  # of the strongest bin's power; the kernel's floats leave about a tenth of that
 COLLINEAR = 1e-6  # the least singular value of the inputs' correlation that still tells them apart
@@ -69,6 +70,7 @@ def estimate(bins: Bins, channels: Channels, differences: int, rate: float) -> l
 
     power = bins.power(r)
     excited = (abs(bins.offset) <= OFF_CENTRE * bins.width[:, None]) & (power > ABOVE_FOLDING * bins.folded)
+    excited &= bins.spread <= WIDEST_SPREAD * bins.width[:, None]
     excited &= solvable[:, None] & (power / bins.segments[:, None] > ABOVE_ROUNDING * _strongest(bins, r))
     value = gain * scale[:, y, None] / scale[:, None, u]
 

@@ -192,21 +192,22 @@ class FrequencyResponse(Family):
         found = self._learned(engine)
         if self._integrals is None:
             return []
-        return [
-            _loop_plant(
-                fit,
-                found.points[axis, axis],
-                self._integrals,
-                names["input"][axis],
-                self.outputs(names)[axis],
-            )
-            for axis, fit in enumerate(found.fits[: self._channels.inputs])
-            if fit and axis not in found.misled and reading.inertia(fit, None).identified
-        ]
+        plants = []
+        for axis, fit in enumerate(found.fits[: self._channels.inputs]):
+            if fit and axis not in found.misled and reading.inertia(fit, None).identified:
+                points = found.points[axis, axis]
+                if axis in found.following:  # the others are the controller's, and bound nothing of the rig
+                    points = points.where(points.supported)
+                channels = names["input"][axis], self.outputs(names)[axis]
+                plants.append(_loop_plant(fit, points, self._integrals, *channels))
+        return plants
 
     def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> FrequencyData:
         require_no_position(position, self.settings.model)
-        return on_common_grid(self.findings(engine, names).responses, names["input"], self.outputs(names))
+        found = self.findings(engine, names)
+        system = on_common_grid(found.responses, names["input"], self.outputs(names))
+        following = [each.message for each in found.warnings if each.kind == "feedback"]
+        return dataclasses.replace(system, doubts=[*following, *system.doubts])
 
     def export_plan(self, frozen: bool, names: Names) -> ExportPlan:
         if frozen:

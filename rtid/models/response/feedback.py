@@ -47,10 +47,16 @@ def followed_shares(fastest: Bins, channels: Channels, instant: bool) -> Doubles
 
 
 def above_the_noise(points: Points, fastest: Bins, output: int, differences: int) -> Points:
-    """Supported only where the output moves by far more than its noise, which the highest octave shows."""
-    top = fastest.where(fastest.centre > 1 / 4)
-    gain = (2 * np.sin(np.pi * top.centre)) ** (2 * differences)
-    noise = np.median(top.density(slice(None))[:, output] / gain)
+    """Supported only where the output moves by far more than its noise.
+
+    The two highest octaves show the noise. The louder counts, since a filter may have thinned the other.
+    """
+    density = fastest.density(slice(None))[:, output] / (2 * np.sin(np.pi * fastest.centre)) ** (
+        2 * differences
+    )
+    noise = max(
+        np.median(density[(fastest.centre > top / 2) & (fastest.centre <= top)]) for top in (1 / 2, 1 / 4)
+    )
     clear = (points.density > ABOVE_NOISE * noise) & (points.coherence > UNMIXED)
     return replace(points, supported=in_company(points.supported & clear))
 

@@ -38,6 +38,7 @@ PRIORS = {BEND: 0.3, LOSS: 0.2, DRAG: 1.0, SPRING: 0.5}
 RISING = 0.4  # the slope of an acceleration's first octave, above which drag or a spring rules there
 FALLEN = 0.3  # of the size's logarithm, by which it must drop behind that rise
 SCATTER_POINTS = 9  # neighbours, whose differences tell the scatter
+FEWEST_SCATTERED = 4 * SCATTER_POINTS  # among fewer, a mode that the curve lacks passes for scatter
 SCATTERED = 1.5  # deviations, from which it is worth a second fit
 FRICTION_REACH = 3.0  # times the frequency up to which friction or a spring rules
 NO_PEAK = 0.5  # a damping; a factor with more is a lag or a lead
@@ -115,6 +116,8 @@ class _Problem:
             pull = weighted @ errors - prior * best.curve.values[free]
             step = np.zeros(len(free))
             step[free] = np.linalg.solve(normal + restraint * np.diag(np.diag(normal) + 1), pull)
+            # A damping that hardly matters asks for a long step, which must not shorten the others.
+            step[FACTORS + 1 :: 2] = step[FACTORS + 1 :: 2].clip(-LONGEST_STEP, LONGEST_STEP)
             step /= max(
                 1.0, abs(step[FACTORS:]).max(initial=0) / LONGEST_STEP, abs(step[:LOSS]).max() / np.pi
             )
@@ -159,6 +162,8 @@ def _with_scatter(problem: _Problem, curve: Curve) -> Points | None:
     Under a periodic signal, what friction and play distort is the same in each period, so it is coherent. It
     still differs from line to line like noise (Pintelon and Schoukens' stochastic nonlinear distortion).
     """
+    if len(problem.deviation) < FEWEST_SCATTERED:
+        return None
     size, phase = problem.errors(curve)[0].reshape(2, -1) * problem.deviation
     errors = size + 1j * phase
     steps = np.pad(abs(errors[2:] - errors[:-2]) ** 2 / 2, 1, "edge")  # next neighbours share a window
@@ -190,11 +195,13 @@ def _start(points: Points, rigid: bool) -> Curve:
 
 def _grown(problem: _Problem, best: _Try) -> _Try:
     most = min(MOST_FACTORS, len(problem.deviation) // POINTS_PER_FACTOR - 2)
+    while mimics := _mimics(problem, best.curve):
+        best = problem.descend(best.curve.without(*mimics), SETTLING)
     while len(best.curve.factors) < most:
         tries = [problem.descend(each, SCREENING) for each in _additions(problem, best.curve)]
         tries.sort(key=lambda each: each.cost + WORTH * len(each.curve.factors))
         settled = (problem.descend(each.curve, SETTLING) for each in tries[:2])
-        plausible = (each for each in settled if not (problem.rigid and _mimics_friction(each.curve)))
+        plausible = (each for each in settled if not _mimics(problem, each.curve))
         found = min(plausible, key=_priced, default=best)
         added = len(found.curve.factors) - len(best.curve.factors)
         if not best.cost - found.cost > max(WORTH * added, WORTH_SHARE * best.cost):
@@ -203,14 +210,13 @@ def _grown(problem: _Problem, best: _Try) -> _Try:
     return best
 
 
-def _mimics_friction(curve: Curve) -> bool:
-    """Smooth factors near the friction can follow any shape, and would leave the gain and the delay no meaning.
-
-    So can a zero without a dip, which no mechanism has.
+def _mimics(problem: _Problem, curve: Curve) -> list[int]:
+    """The factors that mimic friction. Smooth ones near it can follow any shape, and so can a zero without
+    a dip, which no mechanism has. They would leave the gain and the delay no meaning.
     """
     low = curve.frequencies < FRICTION_REACH * max(curve.bottom, curve.mass_line_start)
-    zero = np.array([each == ZERO for each in curve.factors]) & (curve.frequencies < curve.top)
-    return bool(((low | zero) & (curve.dampings > NO_PEAK)).any())
+    zero = np.array([each == ZERO for each in curve.factors], bool) & (curve.frequencies < curve.top)
+    return np.flatnonzero((low | zero) & (curve.dampings > NO_PEAK) & problem.rigid).tolist()
 
 
 def _priced(found: _Try) -> float:

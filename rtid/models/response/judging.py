@@ -68,8 +68,8 @@ def warnings(
         elif fit and fit.distortion > DISTORTED and i not in found.misled:
             yield Caution(
                 "distortion",
-                f"The response of {outputs[o]} scatters by {fit.distortion:.0%} more than its noise, as under "
-                "friction or play, so its modes hold only for this size of motion. "
+                f"The response of {outputs[o]} scatters by {fit.distortion:.0%} more than its noise, as "
+                "under friction or play, so its modes hold only for this size of motion. "
                 "Try: a test at another amplitude, to see how far they move",
             )
     if sharp := [f"{each.frequency:.3g}" for each in peaks if not each.resolved]:

@@ -52,7 +52,11 @@ def _modes(fit: CurveFit) -> Iterator[Peak]:
 
 
 def _peak(
-    fit: CurveFit, kind: Literal["resonance", "antiresonance"], at: float, damping: float, flank: float = FLANK
+    fit: CurveFit,
+    kind: Literal["resonance", "antiresonance"],
+    at: float,
+    damping: float,
+    flank: float = FLANK,
 ) -> Iterator[Peak]:
     below, middle, above = np.searchsorted(fit.points.frequency, [at / flank, at, at * flank])
     if damping < NO_PEAK and min(middle - below, above - middle) >= FLANK_POINTS:
@@ -103,6 +107,10 @@ def delay(fit: CurveFit, period: float) -> Parameter:
     half = DEVIATIONS * float(np.sqrt(slopes @ fit.covariance @ slopes + unseen**2))
     fits = fit.misfit <= POOR_FIT
     negligible = fits and abs(value) <= half <= period / 2
-    known = negligible or (fits and half <= WIDEST_PARAMETER * abs(value))
-    advice = None if known else "Excite higher frequencies, where a delay turns the phase."
-    return Parameter(value, value - half, value + half, known, negligible, unit="s", advice=advice)
+    leads = value + half < -period  # by more than a row that was logged late explains
+    known = negligible or (fits and half <= WIDEST_PARAMETER * abs(value) and not leads)
+    advice = "Excite higher frequencies, where a delay turns the phase."
+    advice += " The output seems to lead the input, so check that both are logged at the same time." * leads
+    return Parameter(
+        value, value - half, value + half, known, negligible, unit="s", advice=None if known else advice
+    )

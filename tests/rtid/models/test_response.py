@@ -130,7 +130,64 @@ def test_a_tight_loop_on_a_noisy_encoder_needs_its_reference(resonance):
     assert_finds(identified(**roles, reference=injected).result(), drive, within=0.02)
     direct = identified(**roles).result()
     assert (kinds(direct)[0], direct.modes, direct.verdict.level) == ("feedback", (), "caution")
-    assert not direct.parameters["inertia"].identified
+    frequency, value, _ = points(direct.responses[0])
+    assert abs(drive.response(frequency) / value - 1).max() < 0.15  # none is the controller's
+    assert holds(direct.parameters["inertia"], drive.inertia)
+
+
+def test_a_loop_without_its_reference_is_read_where_the_motion_is_far_above_the_noise():
+    model = identified(**Drive().run(excitation("multisine", 10, high=120), step=FINE, noise=FINE, loop_hz=6))
+    assert kinds(model.result()) == ["feedback"]
+    assert_finds(model.result(), Drive())
+    with pytest.warns(UserWarning, match="--reference"):
+        assert model.to_control().omega.max() < 130 * TURN
+
+
+def test_a_disturbance_that_a_loop_answers_is_not_taken_for_the_rig():
+    disturbance = signal.lfilter(*signal.butter(1, 1, fs=1000), 30 * excitation("noise", seed=1, low=0.1))
+    roles = Drive().run(NOISE + disturbance, loop_hz=6)
+    result = identified(position=roles["position"], input=roles["input"] - disturbance).result()
+    assert "feedback" in kinds(result)
+    assert not result.parameters["inertia"].identified
+
+
+def periodic(lines, period=1000, periods=10):
+    spectrum = np.zeros(period // 2 + 1, complex)
+    spectrum[lines] = np.exp(1j * TURN * np.random.default_rng(0).random(len(lines)))
+    values = np.tile(np.fft.irfft(spectrum), periods)
+    return values / values.std()
+
+
+def test_friction_under_a_periodic_signal_scatters_the_points_and_hides_no_mode():
+    """What it distorts repeats with the signal, so the coherence stays near 1."""
+    drive, push = Drive(), periodic(np.arange(2, 150))
+    (a, b, c), positions = drive.sampled(), [0.0, 0.0]
+    state = np.zeros(len(a))
+    for each in push:
+        positions.append(c @ state)
+        state = a @ state + b * (each - 0.2 * np.sign(positions[-1] - positions[-2]))
+    result = identified(position=positions[2:], input=push).result()
+    assert_finds(result, drive, within=0.02)
+    assert kinds(result) == ["distortion"]
+    assert np.median(result.responses[0].coherence) > 0.99
+    assert np.median(result.responses[0].uncertainty) > 0.05
+
+
+def test_a_few_lines_are_a_point_each_and_place_the_modes_between_them():
+    lines = np.geomspace(5, 250, 15).round().astype(int)
+    result = identified(**Drive().run(periodic(lines, periods=20))).result()
+    assert points(result.responses[0])[0] == pytest.approx(lines, rel=0.01)
+    assert_finds(result, Drive())
+
+
+def test_an_output_that_leads_its_input_has_no_delay():
+    roles = usual()
+    delay = (
+        identified(position=roles["position"][6:], input=roles["input"][:-6], reference=NOISE[:-6])
+        .result()
+        .parameters["delay"]
+    )
+    assert not delay.identified
 
 
 @pytest.mark.parametrize("role", ["position", "output"])
