@@ -208,6 +208,11 @@ def test_a_margin_that_friction_gives_is_warned_of(saved):
     assert "friction" not in kinds(tuned(load(saved), crossover=5))
 
 
+def test_a_loop_does_not_rest_on_the_damping_that_friction_gives_a_mode():
+    (loop,) = tuned(identified(Drive(viscous=0.5, zeros=(), poles=((20.0, 0.12),))))["loops"]
+    assert on_the_drive(Drive(viscous=0.25, zeros=(), poles=((20.0, 0.04),)), loop).sensitivity_peak < 2.3
+
+
 def test_a_crossover_below_the_data_is_warned_of():
     model = Identifier("response", rate=DRIVE.rate)
     model.update_many(**DRIVE.run(excitation("multisine", 10, low=8)))

@@ -157,6 +157,9 @@ class UncertainPlant:
         form, spacing = self.form, np.gradient(self.points)
         width = np.interp(abs(form.poles) / TURN, self.points, spacing, right=np.inf)
         left = np.where(abs(form.poles.real) / TURN > width / 2, DAMPING_LEFT, UNRESOLVED_DAMPING_LEFT)
+        # Friction damps the modes too, and larger moves lose that if it is dry.
+        unaided = 1 - form.viscous / (2 * form.inertia * abs(form.poles.real))
+        left = np.minimum(left, np.maximum(unaided, UNRESOLVED_DAMPING_LEFT))
         for factor in (1 - DRIFT, 1 + DRIFT):
             yield replace(
                 form,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rtid.models.family import Doubles
 from rtid.models.response import feedback, spectra
-from rtid.models.response.estimate import Points, estimate
+from rtid.models.response.estimate import WIDEST, Points, estimate
 from rtid.models.response.fitting import CurveFit, fit
 
 FITTED_TOP = 0.4  # of the rate; above it, the sampling shapes the response more than the rig does
@@ -48,7 +48,8 @@ class Analysis:
             if fitted:
                 variance = found[pair].variance.copy()
                 variance[self._fitted(found[pair])] = fitted.points.variance
-                found[pair] = replace(found[pair], variance=variance)
+                supported = found[pair].supported & (variance <= WIDEST**2)
+                found[pair] = replace(found[pair], variance=variance, supported=supported)
         return found
 
     @property

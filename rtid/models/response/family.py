@@ -19,7 +19,7 @@ from rtid.models.response import judging, reading
 from rtid.models.response.analysis import Analysis
 from rtid.models.response.curve import DRAG, GAIN, SPRING
 from rtid.models.response.estimate import Points
-from rtid.models.response.fitting import CurveFit
+from rtid.models.response.fitting import FEWEST_POINTS, CurveFit
 from rtid.models.response.grid import on_common_grid
 from rtid.models.response.spectra import Channels
 from rtid.results import Mode, Parameter, Response, Result, Score, Verdict, verdicts
@@ -199,7 +199,8 @@ class FrequencyResponse(Family):
                 if axis in found.following:  # the others are the controller's, and bound nothing of the rig
                     points = points.where(points.supported)
                 channels = names["input"][axis], self.outputs(names)[axis]
-                plants.append(_loop_plant(fit, points, self._integrals, *channels))
+                if points.supported.sum() >= FEWEST_POINTS:
+                    plants.append(_loop_plant(fit, points, self._integrals, *channels))
         return plants
 
     def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> FrequencyData:

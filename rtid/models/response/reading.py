@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rtid.models.family import Doubles
-from rtid.models.response.curve import BEND, DELAY, DRAG, FACTORS, GAIN, SPRING
+from rtid.models.response.curve import BEND, DELAY, DRAG, FACTORS, GAIN, LOSS, SPRING
 from rtid.models.response.fitting import NO_PEAK, CurveFit
 from rtid.results import Parameter
 
@@ -18,7 +18,8 @@ WIDEST_MODE = 0.05  # the half-width of its frequency, as a share
 LEAST_EFFECT = 0.25  # of a pole beside a zero that nearly cancels it, as a share of the response
 MASS_LINE = 1.3  # the ratio of frequencies over which the inertia must dominate
 LEAST_INERTIA_DOUBT = 0.01  # a deviation, as a share
-LEAST_DELAY_DOUBT = 0.03  # likewise
+DISTORTION_BIAS = 0.2  # the share of the points' scatter that does not average out of the inertia
+LEAST_DELAY_DOUBT = 0.03  # a deviation, as a share
 BEYOND = 0.2  # the share of what stands for the rig above the band, that may be a lag or not
 WIDEST_PARAMETER = 0.5  # a half-width, as a share
 POOR_FIT = 0.15  # a curve with a larger misfit is not the rig's
@@ -72,7 +73,7 @@ def inertia(fit: CurveFit, unit: str | None) -> Parameter:
     # What even the better points lack in coherence may be noise on the input, or a sensor that was dead.
     incoherent = 1 - np.quantile(fit.points.coherence, 0.75)
     doubts = np.sqrt(fit.covariance[GAIN, GAIN]), LEAST_INERTIA_DOUBT, fit.misfit / 2, incoherent / 2
-    share, line = DEVIATIONS * math.hypot(*doubts), frequency[on_line]
+    share, line = DEVIATIONS * math.hypot(*doubts, DISTORTION_BIAS * fit.distortion), frequency[on_line]
     advice = None
     if fit.misfit > POOR_FIT:
         advice = (
@@ -92,6 +93,7 @@ def delay(fit: CurveFit, period: float) -> Parameter:
     slopes: Doubles = np.zeros(len(curve.values))
     slopes[DELAY], value = 1 / (2 * np.pi * curve.top), curve.dead_time
     unseen = LEAST_DELAY_DOUBT * abs(value) + BEYOND * abs(curve.values[BEND]) * slopes[DELAY]
+    unseen += abs(curve.values[LOSS]) / 2 * slopes[DELAY]  # dry friction's lead need not stay as it is
     parts = zip(curve.factors, curve.frequencies, curve.dampings, strict=True)
     for at, (factor, frequency, damping) in enumerate(parts):
         if factor.order == 1 or damping >= NO_PEAK or frequency > curve.top:
@@ -107,10 +109,10 @@ def delay(fit: CurveFit, period: float) -> Parameter:
     half = DEVIATIONS * float(np.sqrt(slopes @ fit.covariance @ slopes + unseen**2))
     fits = fit.misfit <= POOR_FIT
     negligible = fits and abs(value) <= half <= period / 2
-    leads = value + half < -period  # by more than a row that was logged late explains
+    leads = value + half < 0
     known = negligible or (fits and half <= WIDEST_PARAMETER * abs(value) and not leads)
     advice = "Excite higher frequencies, where a delay turns the phase."
-    advice += " The output seems to lead the input, so check that both are logged at the same time." * leads
+    advice += " The output seems to lead the input, as under strong friction or late logging." * leads
     return Parameter(
         value, value - half, value + half, known, negligible, unit="s", advice=None if known else advice
     )
