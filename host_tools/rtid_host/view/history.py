@@ -5,8 +5,8 @@ The latest rows are kept as they are. The whole run is kept at a resolution that
 
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from typing import Any, NamedTuple
@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 from rtid.event_log import ACTIONS, ALARMS, EventLog
 from rtid.online import OnlineModel
 from rtid.results import Event, Result
+from rtid.results.scores import Totals
 from rtid_host.run.progress import SMALLEST_PIECE, Progress
 from rtid_host.view.answers import Observer, Status, error_of
 from rtid_host.view.axis_units import AS_LOGGED, axis_units
-from rtid_host.view.effort import Effort
+from rtid_host.view.look_cost import LookCost
 from rtid_host.view.origins import ClockReading, Origins, SourceUse
 
 Array = NDArray[np.float64]
@@ -147,10 +148,11 @@ class History:
         self._observer = Observer()
         self._status: Status | None = None
         self._status_due = self._copy_due = 0.0
-        self._effort, self._looked_at = Effort(), 0  # the rows that had been fed
+        self._cost, self._looked_at = LookCost(), 0  # the rows that had been fed
         self._copy_wanted = False
         self._model: Callable[[], OnlineModel] | None = None
         self._looker: threading.Thread | None = None
+        self._unseen: deque[Sequence[Totals]] = deque(maxlen=POINTS)  # the scores of looks that were left out
         self._widths: dict[str, int] = {}
         self._points: list[Array] = []
         self._latest_point: list[Array] = []
@@ -187,15 +189,18 @@ class History:
 
     def _affords_look(self, progress: Progress, plot: bool, due: bool) -> bool:
         """A stored run passes in no time, so its plots get their points as it grows."""
-        if plot and not progress.layout.live and progress.fed >= self._effort.growth * self._looked_at:
+        if plot and not progress.layout.live and progress.fed >= self._cost.growth * self._looked_at:
             return True
-        return (due or (plot and progress.layout.live)) and self._effort.is_rested
+        return (due or (plot and progress.layout.live)) and self._cost.is_rested
 
     def _look(self, progress: Progress, lasting: bool) -> None:
         """A live run's result is worked out on another thread, and a look is left out while that is busy."""
         aside = progress.layout.live and progress.copier and not progress.ended
         if aside and self._looker and self._looker.is_alive():
+            self._unseen.append(progress.running().engine.scores())
             return
+        while self._unseen:
+            self._observer.remember(self._unseen.popleft())
         self._progress, self._status_due = progress, time.monotonic() + STATUS_PERIOD
         point = _Point(self._tick, self._busy / self._unplotted, lasting) if self._unplotted else None
         if lasting:
@@ -204,11 +209,11 @@ class History:
             self._looker = threading.Thread(target=self._look_at, args=(progress.later(), point), daemon=True)
             self._looker.start()
         else:
-            with self._effort.measured():
+            with self._cost.measured():
                 self._keep(self._observer.status(progress), point)
 
     def _look_at(self, later: Callable[[], Progress], point: _Point | None) -> None:
-        with self._effort.measured():
+        with self._cost.measured():
             status = self._observer.status(later())
         with self._lock:
             self._keep(status, point)

@@ -19,7 +19,7 @@ from rtid.models.response import judging, reading
 from rtid.models.response.analysis import Analysis
 from rtid.models.response.curve import DRAG, GAIN, SPRING
 from rtid.models.response.estimate import Points
-from rtid.models.response.fitting import CurveFit
+from rtid.models.response.fitting import FEWEST_POINTS, CurveFit
 from rtid.models.response.grid import on_common_grid
 from rtid.models.response.spectra import Channels
 from rtid.results import Mode, Parameter, Response, Result, Score, Verdict, verdicts
@@ -116,7 +116,7 @@ class FrequencyResponse(Family):
         peaks = [
             (outputs[o], peak)
             for (o, i), fit in zip(found.own_pairs, found.fits, strict=True)
-            for peak in (reading.modes(fit) if fit and i not in found.following else ())
+            for peak in (reading.modes(fit) if fit and i not in found.misled else ())
         ]
         modes = tuple(Mode(peak.kind, peak.frequency, peak.damping, output) for output, peak in peaks)
         parameters = dict(self._parameters(found))
@@ -130,7 +130,7 @@ class FrequencyResponse(Family):
             pair = [Parameter(None, unit=unit, advice=judging.EXCITE) for unit in (None, "s")]
             if fit:
                 pair = [reading.inertia(fit, None), reading.delay(fit, 1 / found.rate)]
-            if axis in found.following:
+            if axis in found.misled:
                 doubt = {"identified": False, "negligible": False, "advice": judging.INJECT}
                 pair = [dataclasses.replace(each, **doubt) for each in pair]  # type: ignore[arg-type]
             suffix = f"_{axis + 1}" if axes > 1 else ""
@@ -180,7 +180,7 @@ class FrequencyResponse(Family):
         return tuple(_response(each, inputs[i], outputs[o]) for (o, i), each in points.items())
 
     def judge(self, result: Result) -> Result:
-        found = [judging.of_responses(result, self._channels.inputs, self.decisive(result.parameters))]
+        found = [judging.of_responses(result, self.decisive(result.parameters))]
         if any(score.samples for score in result.errors):
             found.append(self.of_scores(result, free_run=False))
         return verdicts.judged(result, *found)
@@ -192,21 +192,23 @@ class FrequencyResponse(Family):
         found = self._learned(engine)
         if self._integrals is None:
             return []
-        return [
-            _loop_plant(
-                fit,
-                found.points[axis, axis],
-                self._integrals,
-                names["input"][axis],
-                self.outputs(names)[axis],
-            )
-            for axis, fit in enumerate(found.fits[: self._channels.inputs])
-            if fit and axis not in found.following
-        ]
+        plants = []
+        for axis, fit in enumerate(found.fits[: self._channels.inputs]):
+            if fit and axis not in found.misled and reading.inertia(fit, None).identified:
+                points = found.points[axis, axis]
+                if axis in found.following:  # the others are the controller's, and bound nothing of the rig
+                    points = points.where(points.supported)
+                channels = names["input"][axis], self.outputs(names)[axis]
+                if points.supported.sum() >= FEWEST_POINTS:
+                    plants.append(_loop_plant(fit, points, self._integrals, *channels))
+        return plants
 
     def linear_system(self, engine: Engine, names: Names, position: Doubles | None) -> FrequencyData:
         require_no_position(position, self.settings.model)
-        return on_common_grid(self.findings(engine, names).responses, names["input"], self.outputs(names))
+        found = self.findings(engine, names)
+        system = on_common_grid(found.responses, names["input"], self.outputs(names))
+        following = [each.message for each in found.warnings if each.kind == "feedback"]
+        return dataclasses.replace(system, doubts=[*following, *system.doubts])
 
     def export_plan(self, frozen: bool, names: Names) -> ExportPlan:
         if frozen:

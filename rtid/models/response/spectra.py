@@ -60,6 +60,10 @@ class Bins:
     def power(self, which: slice) -> Doubles:
         return np.diagonal(self.cross, axis1=1, axis2=2)[:, which].real
 
+    def density(self, which: slice) -> Doubles:
+        """In a unit that all stages share."""
+        return np.asarray(self.power(which) / (self.segments * self.width)[:, None])
+
 
 def stages(sums: Doubles, channels: Channels) -> list[Bins]:
     """From the fastest, and as far as a segment has been summed in every bin."""
@@ -106,9 +110,13 @@ def _ratio(above: Doubles, below: Doubles) -> Doubles:
     return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
 
 
+def has_enough(stage: Bins, channels: Channels) -> bool:
+    return bool(stage.averages.min() >= FEWEST_AVERAGES + channels.inputs)
+
+
 def on_one_grid(found: list[Bins], channels: Channels) -> Bins | None:
     """Each frequency comes from the slowest stage that has seen enough of it: its bins are the finest."""
-    enough = [each for each in found if each.averages.min() >= FEWEST_AVERAGES + channels.inputs]
+    enough = [each for each in found if has_enough(each, channels)]
     if not enough:
         return _pooled(found[0], channels) if found else None
 
