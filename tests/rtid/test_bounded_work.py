@@ -44,7 +44,7 @@ def test_an_update_takes_at_most_two_ticks():
     model.engine.capture()
     ticks = []
     for time in np.r_[:10, 28:60] / 1000:
-        model.update(time, (time, None, None, None, 1.0))
+        model.update(time, (time, None, None, None, 1.0, None))
         ticks.append(len(model.engine.take_captured()[0].rows))
     assert ticks == [1] * 10 + [2] * 18 + [1] * 14
 
