@@ -26,7 +26,7 @@ def convert(
         Path | None, o.flag("--model", "EXPORTED", "SOURCE is the state that this model's export has saved.")
     ] = None,
 ) -> None:
-    """Write any source as CSV, or as MCAP for PlotJuggler and Foxglove.
+    """Write a source as CSV or plottable MCAP, or a model as MAT or URDF.
 
     The first column is the time, in seconds. The other channels keep their values and units.
     From MODEL.rtid to OUT.mat, it writes the model for MATLAB's frd or ss.
