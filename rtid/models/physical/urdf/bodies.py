@@ -142,7 +142,7 @@ def _require_kind(joint: Element, where: str) -> None:
     if kind != "fixed" and joint.find("mimic") is not None:
         raise InputError(
             f"{where} is a mimic joint, which has no position or motor of its own.\n"
-            'Try: type="fixed" if it does not move in the test, as with a gripper'
+            'Try: type="fixed" for it and the joint that it follows, if they stay still in the test'
         )
 
 

@@ -10,6 +10,9 @@ from rtid.errors import InputError
 from rtid.models.family import Doubles
 
 EXPAND = "xacro robot.urdf.xacro > robot.urdf, and give that file"
+# The elements that rtid reads. A placeholder elsewhere, as in a mesh's path, does no harm.
+READ = {"robot", "link", "inertial", "mass", "inertia", "origin"}
+READ |= {"joint", "parent", "child", "axis", "limit", "dynamics"}
 LARGEST = 1e6  # of any number: a length in m, a mass in kg or an inertia in kg·m²
 
 
@@ -20,23 +23,25 @@ def is_urdf(text: str) -> bool:
 
 def parse(text: str, source: str) -> Element:
     """The element robot, with its comments."""
-    builder, parser, depth, elements = TreeBuilder(insert_comments=True), expat.ParserCreate("utf-8"), 0, 0
+    builder, parser, elements = TreeBuilder(insert_comments=True), expat.ParserCreate("utf-8"), 0
+    path: list[str] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal depth, elements
-        depth, elements = depth + 1, elements + 1
-        if depth > limits.NESTING or elements > limits.URDF_ELEMENTS:
+        nonlocal elements
+        elements += 1
+        path.append(tag)
+        if len(path) > limits.NESTING or elements > limits.URDF_ELEMENTS:
             raise InputError(
                 f"{source} has over {limits.URDF_ELEMENTS:,} elements, or {limits.NESTING} levels of them.\n"
                 "Try: a URDF with only its links and joints"
             )
-        if tag.startswith("xacro:") or any("${" in value for value in attributes.values()):
+        is_read = READ.issuperset(path)
+        if tag.startswith("xacro:") or (is_read and any("${" in value for value in attributes.values())):
             raise InputError(f"{source} is a xacro file, with macros to expand.\nTry: {EXPAND}")
         builder.start(tag, attributes)
 
     def end(tag: str) -> None:
-        nonlocal depth
-        depth -= 1
+        path.pop()
         builder.end(tag)
 
     def refuse_entities(name: str, system: str | None, public: str | None, has_subset: bool) -> None:

@@ -20,6 +20,7 @@ JOINT_UNITS = {  # of a joint that turns, and of one that slides
     "coulomb": ("N·m", "N"),
     "offset": ("N·m", "N"),
 }
+ROUNDING = 1e-13  # of the largest stated value: a smaller sum of them is zero
 NEGLIGIBLE = 1e-6  # of the largest eigenvalue, for a sum of parameters that no real body makes negative
 
 
@@ -65,7 +66,7 @@ def mechanism(text: str, source: str, passive: tuple[int, ...] = ()) -> Mechanis
             ),
             BODY_UNITS[lengths[at]],
             _is_positive(standard, shares),
-            float(shares @ values) if stated else None,
+            _summed(shares, values) if stated else None,
         )
         for at, shares in zip(reduction.kept, reduction.lumping, strict=True)
     }
@@ -93,6 +94,11 @@ def mechanism(text: str, source: str, passive: tuple[int, ...] = ()) -> Mechanis
     )
     lumping = {term.name: shares for term, shares in zip(terms.values(), reduction.lumping, strict=True)}
     return Mechanism(tree, table, standard, lumping)
+
+
+def _summed(shares: Doubles, values: list[float]) -> float:
+    total = float(shares @ values)
+    return total if abs(total) > ROUNDING * np.abs(values).max() else 0.0
 
 
 def _is_positive(standard: list[Inertial | int], shares: Doubles) -> bool:
