@@ -21,6 +21,7 @@ from rtid.errors import InputError
 from rtid.event_log import EventLog
 from rtid.kernels import Engine, state
 from rtid.kernels.config import Packed
+from rtid.kernels.feedforward import Feedforward
 from rtid.models import model_file
 from rtid.models.family import Names, Units
 from rtid.models.linear import LinearSystem
@@ -231,8 +232,11 @@ class OnlineModel:
         )
         return self.family.judge(result)
 
+    def feedforward_model(self) -> Feedforward | None:
+        return self.family.feedforward(self.engine, self.names(), lambda: self.copy().engine)
+
     def feedforward(self, motion: Sequence[ArrayLike]) -> NDArray[np.float32]:
-        if not (model := self.family.feedforward(self.engine, self.names())):
+        if not (model := self.feedforward_model()):
             raise InputError(
                 f"{self.settings.model} has no equation of motion to feed forward.\nTry: a physical model"
             )

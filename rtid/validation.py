@@ -127,7 +127,10 @@ class Validator:
         runs_free = self.frozen.family.bound_to_rate and not self._one_step
         error = max(each.relative or 0 for each in result.errors) if runs_free else 0
         doubted = 0.0  # seconds
-        if error > verdicts.DIVERGED or (runs_free and (self._learned.free_run_error or 0) > verdicts.POOR):
+        # Another pose may need those parameters, so a larger error proves no change.
+        partly_known = self._trained.family.is_partly_known(self._learned.parameters)
+        ran_poorly = runs_free and (self._learned.free_run_error or 0) > verdicts.POOR
+        if error > verdicts.DIVERGED or ran_poorly or partly_known:
             doubted = math.inf
         elif error >= verdicts.USELESS:
             doubted = max(EARLY_SECONDS, EARLY_SAMPLES / result.stream.rate) if result.stream.rate else 0

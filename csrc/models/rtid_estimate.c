@@ -59,10 +59,15 @@
  * rather than noise. */
 #define ESTIMATE_COLLINEAR 0.02f
 
+/* The share of an input that one of a coupled model's parameters usually takes: its prior's deviation. */
+#define ESTIMATE_USUAL_SHARE 0.25f
+/* Deviations from zero beyond which the data alone says how large an inertial parameter is. */
+#define ESTIMATE_PROVEN 8.0f
+
 RTID_API void rtid_estimate_place(rtid_physical *model, rtid_arena *arena) {
     arena->use = RTID_RESULT_SCRATCH;
     rtid_rls_place(&model->joined, model->config->parameters, 1, arena);
-    model->work = rtid_take_floats(arena, model->joined.stride);
+    model->work = rtid_take_floats(arena, model->joined.stride * (model->config->coupled ? 2 : 1));
     if (RTID_WITH_PROBES && !model->config->plain) rtid_join_place(model, arena);
     arena->use = RTID_CHANGING;
 }
@@ -177,11 +182,63 @@ static float estimate_join(rtid_physical *model, int band, int traits, int tempe
     return freedom;
 }
 
-RTID_API void rtid_estimate_values(rtid_physical *model, int band, int traits, float *values) {
-    estimate_join(model, band, traits, 1);
+static void estimate_solve(rtid_physical *model, float *values) {
     rtid_rls_solve(&model->joined, 0, model->work);
     for (int p = 0; p < model->config->parameters; p++)
         values[p] = rtid_usable(model->work[p]) ? model->work[p] : 0.0f;
+}
+
+RTID_API void rtid_estimate_values(rtid_physical *model, int band, int traits, float *values) {
+    estimate_join(model, band, traits, 1);
+    estimate_solve(model, values);
+}
+
+/* The joined residual is the chi-squared of the axes' disagreement about shared parameters. */
+static float estimate_inflation(const rtid_physical *model) {
+    const int parameters = model->config->parameters;
+    return rtid_max(model->joined.information[parameters] / (float)(ESTIMATE_MISFIT_ALLOWANCE * parameters),
+                    1.0f);
+}
+
+/* Each prior's information is one over the square of the value at which a parameter would take the
+ * usual share of an input, on a motion as lively as that of the liveliest axis. */
+static void estimate_set_shrinkage(rtid_physical *model, int band) {
+    const int parameters = model->config->parameters;
+    float *shrinkage = rtid_estimate_shrinkage(model), liveliness = 0.0f;
+    rtid_fill(shrinkage, 0.0f, parameters);
+    for (int a = 0; a < model->config->axes; a++) {
+        const rtid_band_fit *fit = &model->equations[a].fits[band];
+        const float *lively = model->config->lively + a * (parameters + 1);
+        if (!estimate_has_data(fit)) continue;
+        const float input = rtid_sqrt(estimate_input_energy(fit) / fit->count),
+                    acceleration = rtid_sqrt(rtid_rls_energy(&fit->rls, fit->rls.terms + 1) / fit->count);
+        liveliness = rtid_max(liveliness, rtid_min(acceleration / lively[parameters], 1.0f));
+        for (int p = 0; p < parameters; p++)
+            shrinkage[p] = rtid_max(shrinkage[p], rtid_min(lively[p] / input, RTID_HUGE));
+    }
+    for (int p = 0; p < parameters; p++)
+        shrinkage[p] = rtid_square(rtid_flush(liveliness * shrinkage[p] / ESTIMATE_USUAL_SHARE, RTID_TINY));
+}
+
+RTID_API void rtid_estimate_shrunk(rtid_physical *model, int band, float *values) {
+    const int parameters = model->config->parameters;
+    float *row = model->work, *shrinkage = rtid_estimate_shrinkage(model);
+    estimate_set_shrinkage(model, band);
+    estimate_join(model, band, 0, 0);
+    estimate_solve(model, values);
+    const float proven = rtid_square(ESTIMATE_PROVEN) * estimate_inflation(model);
+    for (int p = 0; p < parameters; p++) {
+        const float square = rtid_square(values[p]);
+        if (!(model->config->traits[p] & RTID_INERTIAL && square * shrinkage[p] > 1.0f)) continue;
+        rtid_rls_covariance(&model->joined, p, row);
+        if (square > proven * row[p]) shrinkage[p] = 1.0f / square;
+    }
+    for (int p = 0; p < parameters; p++) {
+        rtid_fill(row, 0.0f, model->joined.stride);
+        row[p] = 1.0f;
+        rtid_rls_update(&model->joined, row, shrinkage[p], 0.0f);
+    }
+    estimate_solve(model, values);
 }
 
 /* The variance that white position noise leaves in the filtered acceleration. */
@@ -296,9 +353,7 @@ RTID_API int rtid_estimate_plain(rtid_identifier *identifier, rtid_estimate *est
 
     float freedom = estimate_join(model, band, 0, 0), nu = rtid_max(freedom, ESTIMATE_INTERVAL_FREEDOM);
     float t_95 = estimate_student_t_95(nu);
-    /* The joined residual is the chi-squared of the axes' disagreement about shared parameters. */
-    float inflation =
-        rtid_max(joined->information[parameters] / (float)(ESTIMATE_MISFIT_ALLOWANCE * parameters), 1.0f);
+    const float inflation = estimate_inflation(model);
     rtid_rls_solve(joined, 0, work);
     for (int p = 0; p < parameters; p++) estimates[p].half_width = rtid_abs(work[p] - estimates[p].value);
     for (int p = 0; p < parameters; p++) {

@@ -55,6 +55,15 @@ RTID_API int rtid_estimate_band(const rtid_physical *model);
 /* Fits only the terms that have all of `traits`. */
 RTID_API void rtid_estimate_values(rtid_physical *model, int band, int traits, float *values);
 
+/* The values that a coupled model predicts with. No run decides all of its many parameters, and least squares
+ * gives the rest any size. So each has a prior about zero. */
+RTID_API void rtid_estimate_shrunk(rtid_physical *model, int band, float *values);
+
+/* The information of those priors, once that has run. */
+RTID_INLINE float *rtid_estimate_shrinkage(const rtid_physical *model) {
+    return model->work + model->joined.stride;
+}
+
 RTID_API void rtid_estimate_axis(rtid_identifier *identifier, int band, int axis, rtid_axis_fit *fit);
 
 /* Of the stated terms alone. Returns the band that it used. */

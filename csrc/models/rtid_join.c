@@ -159,6 +159,29 @@ RTID_API void rtid_join_add_axis(const rtid_join *work, const rtid_level_fit *fi
     }
 }
 
+RTID_API void rtid_join_add_plain(const rtid_join *work, const rtid_physical *model, int axis) {
+    const rtid_equation *equation = &model->equations[axis];
+    const rtid_band_fit *fit = &equation->fits[model->frozen_band];
+    const int terms = equation->terms;
+    const float residual =
+        rtid_max(fit->rls.information[terms], RTID_LEVEL_RIDGE * rtid_rls_energy(&fit->rls, terms));
+    const float variance = rtid_level_variance(residual, fit->count, (float)terms);
+    float *row = model->row;
+    if (!(fit->count > 0.0f && variance > RTID_TINY_SQUARED)) return;
+    for (int k = 0; k < terms; k++) {
+        const float scale = rtid_sqrt(fit->rls.information[k] / variance);
+        rtid_rls_row(&fit->rls, k, row);
+        for (int i = k; i <= terms; i++) row[i] = rtid_flush(scale * row[i], RTID_TINY);
+        if (!rtid_all_usable(row + k, terms + 1 - k)) continue;
+        for (int i = k; i < terms; i++) {
+            float *joined = work->joined + equation->parameters[i] * work->stride;
+            for (int j = k; j < terms; j++) joined[equation->parameters[j]] += row[i] * row[j];
+            joined[work->count + RTID_JOIN_TARGET] += row[i] * row[terms];
+            work->energies[equation->parameters[i]] += row[i] * row[i];
+        }
+    }
+}
+
 static float join_at(const rtid_join *work, int p, int column) {
     return work->joined[p * work->stride + column];
 }

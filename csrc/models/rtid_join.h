@@ -60,6 +60,9 @@ RTID_API void rtid_join_clear(const rtid_join *work);
  * corner holds the chi-squared of the axes' disagreement. */
 RTID_API void rtid_join_add_axis(const rtid_join *work, const rtid_level_fit *fit, float noise);
 
+/* The same from the axis's plain fit in the frozen band, which also has the rows near rest. */
+RTID_API void rtid_join_add_plain(const rtid_join *work, const rtid_physical *model, int axis);
+
 /* Adds the priors of an earlier model, and solves. */
 RTID_API void rtid_join_solve(const rtid_join *work);
 

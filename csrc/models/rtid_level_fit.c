@@ -27,8 +27,6 @@
 /* Beyond this there is no other way to differ from, and the parameters are those of the one. */
 #define FIT_NEVER_BACK 0.999f
 
-/* Independent rows, beyond which more data no longer averages the residual out. */
-#define FIT_MOST_ROWS 50.0f
 /* Independent rows that must be left over, for the residual to mean anything. */
 #define FIT_FREEDOM 4.0f
 /* Fits, with the priors scaled in between. Further ones change little. */
@@ -44,6 +42,8 @@
 #define FIT_CLEAR_WIN 0.5f
 /* A probe with a larger ridge can take no weight, and is left out. */
 #define FIT_MOST_RIDGE 1e6f
+/* Keeps a term's weight at its centre, to a thousandth of the residual. */
+#define FIT_HOLDING_RIDGE 1e3f
 
 /* An effect is named beyond this Wald statistic, 3.5 deviations for one probe, and this share of the input.
  */
@@ -274,7 +274,7 @@ static int fit_from_start(rtid_level_fit *fit, const rtid_probes *probes, int ax
     fit_set_priors(fit, rtid_level_rate(probes, level),
                    fit->varied > RTID_LEVEL_VARIED ? wanted : wanted & ~FIT_OF_INPUT);
     for (int pass = 0; pass < FIT_PASSES; pass++) {
-        fit->variance = fit->residual * (1.0f + fit->rows / FIT_MOST_ROWS) / rtid_max(fit->rows - used, 1.0f);
+        fit->variance = rtid_level_variance(fit->residual, fit->rows, used);
         fit_set_ridges(fit, pass ? 1.0f : droop);
         used = fit_solve(fit);
         /* Where the stated terms leave nothing, only rounding could give the probes a weight. */
@@ -347,6 +347,19 @@ RTID_API float rtid_level_fit_effect(const rtid_level_fit *fit, int effect) {
     return -block[count][count] > FIT_SIGNIFICANT * fit->variance && share > notable && rtid_usable(share)
                ? share
                : 0.0f;
+}
+
+RTID_API int rtid_level_fit_given(rtid_level_fit *fit, const float *values) {
+    for (int pass = 0; pass < FIT_PASSES; pass++) {
+        for (int i = RTID_COLUMN_TERMS; i < fit->columns; i++) {
+            if (!(fit->ridges[i] > 0.0f)) continue;
+            fit->ridges[i] = FIT_HOLDING_RIDGE;
+            fit->centres[i] = values[fit->axis->parameters[i - RTID_COLUMN_TERMS]] * fit->divisor *
+                              (fit->norms[i] / fit->norms[RTID_COLUMN_TARGET]);
+        }
+        fit_solve(fit);
+    }
+    return fit->divisor > FIT_LEAST_DIVISOR && rtid_all_usable(fit->weights, fit->columns);
 }
 
 /* y = D X theta + (P - b y) g, linearised about the solution. */

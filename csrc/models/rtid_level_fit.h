@@ -21,6 +21,8 @@
 #define RTID_LEVEL_RIDGE 2e-6f
 /* An input that varies by a smaller share cannot tell inertia from friction. */
 #define RTID_LEVEL_VARIED 0.05f
+/* Independent rows, beyond which more data no longer averages the residual out. */
+#define RTID_LEVEL_MOST_ROWS 50.0f
 
 typedef struct {
     const rtid_probes *probes;
@@ -53,6 +55,11 @@ RTID_INLINE int rtid_level_fit_has(const rtid_level_fit *fit, int column, int tr
            fit->probes->traits[fit->axis->parameters[column - RTID_COLUMN_TERMS]] & trait;
 }
 
+/* The variance above, from the squared residual, n and m. */
+RTID_INLINE float rtid_level_variance(float residual, float rows, float used) {
+    return residual * (1.0f + rows / RTID_LEVEL_MOST_ROWS) / rtid_max(rows - used, 1.0f);
+}
+
 /* The correlation of two columns, before the fit. */
 RTID_API float rtid_level_fit_correlation(const rtid_level_fit *fit, int i, int j);
 
@@ -70,6 +77,10 @@ RTID_API void rtid_level_fit_select_inertia(const rtid_level_fit *fit);
 
 /* The effect's share of the input if the data shows it, and else 0. */
 RTID_API float rtid_level_fit_effect(const rtid_level_fit *fit, int effect);
+
+/* Fits the probes of a fit again, with the parameters held at `values`. Only the weights and D then mean
+ * anything. Returns 0 if they are of no use. */
+RTID_API int rtid_level_fit_given(rtid_level_fit *fit, const float *values);
 
 /* Leaves in the matrix the information on D times the parameters, with the probes eliminated and the
  * uncertainty of D allowed for. The matrix is then no longer that of the fit. */

@@ -348,7 +348,10 @@ static void physical_begin_watch(rtid_identifier *identifier) {
     rtid_physical *model = (rtid_physical *)identifier->model;
     int band = rtid_estimate_band(model);
     model->frozen_band = band;
-    rtid_estimate_values(model, band, 0, model->frozen_values);
+    if (model->config->coupled)
+        rtid_estimate_shrunk(model, band, model->frozen_values);
+    else
+        rtid_estimate_values(model, band, 0, model->frozen_values);
     rtid_estimate_values(model, band, RTID_LINEAR_TERM, model->frozen_values + model->config->parameters);
     for (int a = 0; a < model->config->axes; a++) {
         rtid_axis_fit fit;

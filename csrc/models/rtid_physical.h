@@ -39,6 +39,9 @@ typedef struct {
     uint32_t passive; /* a bit for each axis that has no input channel and no score; its input is zero */
     /* Its inertial terms also hold gravity and other axes' motion, so they need not follow an axis's own. */
     int coupled;
+    /* Only if coupled. For each axis, the RMS on a lively motion of every parameter's term, and then of the
+     * axis's acceleration. */
+    const float *lively;
 } rtid_physical_config;
 
 typedef struct {

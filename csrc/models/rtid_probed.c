@@ -170,32 +170,48 @@ RTID_API void rtid_probed_refine(rtid_identifier *identifier, int band, rtid_est
     }
 }
 
+/* Fits an axis with only the probes of the effects that it shows, and sets their bits in `found`. */
+static int probed_fit_effects(const rtid_join *work, int a, rtid_level_fit *fit, uint32_t *found) {
+    const int level = rtid_join_cheapest(work, a);
+    *found = 0;
+    if (level < 0 || !rtid_level_fit_run(fit, work->probes, a, level, ~0u)) return 0;
+    for (int e = 0; e < RTID_EFFECTS; e++)
+        if (rtid_level_fit_effect(fit, e) > 0.0f)
+            *found |= (1u << rtid_effect_first_probe(e + 1)) - (1u << rtid_effect_first_probe(e));
+    return rtid_level_fit_run(fit, work->probes, a, level, *found);
+}
+
 RTID_API int rtid_probed_freeze(rtid_physical *model) {
     rtid_join work;
-    uint32_t any = 0;
+    rtid_level_fit fit;
+    uint32_t found, any = 0;
     rtid_join_begin(&work, model);
     rtid_join_compare_levels(&work);
     rtid_join_clear(&work);
     for (int a = 0; a < model->config->axes; a++) {
-        const int level = rtid_join_cheapest(&work, a);
         float *weights = model->probes->each[a].correction.weights;
-        uint32_t found = 0;
-        rtid_level_fit fit;
         rtid_fill(weights, 0.0f, RTID_PROBES);
-        if (level < 0 || !rtid_level_fit_run(&fit, model->probes, a, level, ~0u)) continue;
-        for (int e = 0; e < RTID_EFFECTS; e++)
-            if (rtid_level_fit_effect(&fit, e) > 0.0f)
-                found |= (1u << rtid_effect_first_probe(e + 1)) - (1u << rtid_effect_first_probe(e));
-        if (!rtid_level_fit_run(&fit, model->probes, a, level, found)) continue;
-        probed_weights(&fit, weights);
-        rtid_join_add_axis(&work, &fit, 0.0f);
-        any |= found;
+        if (probed_fit_effects(&work, a, &fit, &found) && (found || !model->config->coupled)) {
+            probed_weights(&fit, weights);
+            rtid_join_add_axis(&work, &fit, 0.0f);
+            any |= found;
+        } else if (model->config->coupled) {
+            rtid_join_add_plain(&work, model, a);
+        }
     }
+    if (!any) return 0;
+    for (int p = 0; model->config->coupled && p < work.count; p++)
+        if (work.energies[p] > 0.0f) work.joined[p * (work.stride + 1)] += rtid_estimate_shrinkage(model)[p];
     rtid_join_solve(&work);
-    for (int p = 0; any && p < work.count; p++)
+    for (int p = 0; p < work.count; p++)
         if (rtid_join_knows(&work, p))
             model->frozen_values[p] = rtid_join_solution(&work, p, RTID_JOIN_TARGET);
-    return any != 0;
+    /* An axis alone cannot tell so many terms from its probes, whose weights must suit the joined values. */
+    for (int a = 0; model->config->coupled && a < model->config->axes; a++)
+        if (probed_fit_effects(&work, a, &fit, &found) && found &&
+            rtid_level_fit_given(&fit, model->frozen_values))
+            probed_weights(&fit, model->probes->each[a].correction.weights);
+    return 1;
 }
 
 /* Adds `sign` times the row of a steady speed to fit->work. The fixed terms are the target's part. */

@@ -255,7 +255,11 @@ class Family(ABC):
         """Of a model that comes from a URDF."""
         return None
 
-    def feedforward(self, engine: Engine, names: Names) -> Feedforward | None:
+    def is_partly_known(self, parameters: Mapping[str, Parameter]) -> bool:
+        """Whether it is a mechanism with a parameter that matters and is not identified."""
+        return False
+
+    def feedforward(self, engine: Engine, names: Names, copy: Callable[[], Engine]) -> Feedforward | None:
         return None
 
     # Freezing and validation

@@ -13,7 +13,6 @@ import mechanisms as m
 from rtid import Identifier
 
 EXAMPLE = (Path(__file__).parents[2] / "docs/examples/camera_gimbal.urdf").read_text("utf-8")
-pytestmark = pytest.mark.filterwarnings("ignore:The feedforward rests on")
 RIGS = {"arm": m.arm(), "tree": m.random_tree(2, 4), "example": EXAMPLE}
 
 
@@ -61,10 +60,17 @@ def torques(written, q, dq, ddq):
     return total
 
 
+def estimated(model, *motion):
+    """The torques of its estimates, also of those that its own feedforward shrinks."""
+    values = {name: each.value or 0.0 for name, each in model.result().parameters.items()}
+    stated = Identifier("rig.urdf").result().parameters
+    return Identifier("rig.urdf", fixed=dict.fromkeys(stated, 0.0) | values).feedforward(*motion)
+
+
 def errors(model, written, size=1.0):
     """Of each joint, against the model's own torques on another motion."""
     motion = m.motion(len(m.Oracle(written).order), 20, 20, 5, size)[1:]
-    wanted = model.feedforward(*motion)
+    wanted = estimated(model, *motion)
     return np.sqrt(np.mean((torques(written, *motion) - wanted) ** 2, axis=0) / np.mean(wanted**2, axis=0))
 
 
@@ -134,7 +140,7 @@ def test_a_measured_arm(convert, shared):
     )
     q = data["q"][::50].astype(float)
     dq = np.gradient(q, 0.01, axis=0)
-    wanted = model.feedforward(q, dq, ddq := np.gradient(dq, 0.01, axis=0))
+    wanted = estimated(model, q, dq, ddq := np.gradient(dq, 0.01, axis=0))
     assert ((torques(written, q, dq, ddq) - wanted).std(axis=0) / wanted.std(axis=0)).max() < 0.02
     assert re.findall("<mesh.*", written) == re.findall("<mesh.*", text)
     masses = [[each.mass for each in m.Oracle(urdf).model.inertias] for urdf in (written, text)]

@@ -88,7 +88,7 @@ class Subject:
         self.converted = bool(model.channels.get("scales") or model.channels.get("units"))
         self.width, self.outputs, self.rate = len(self.channels), family.targets, settings.rate
         self.output_names, self.plan = list(twin.outputs()), family.export_plan(self.frozen, twin.names())
-        self.feedforward = model.family.feedforward(model.engine, model.names())
+        self.feedforward = model.feedforward_model()
         self.units = [_per_time(role, unit) for role, group in model.units().items() for unit in group]
         self.joints = family.joints(settings)
         restated = model.result().parameters

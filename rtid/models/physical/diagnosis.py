@@ -1,6 +1,7 @@
 """Words the C estimator's estimates of a physical model: what is wrong, and what would put it right."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import sqrt
 
 import numpy as np
@@ -13,7 +14,7 @@ from rtid.models.family import Names
 from rtid.models.options import Settings
 from rtid.models.physical.effects import droops
 from rtid.models.physical.term_table import Term, TermTable
-from rtid.results import Caution, Joint, Parameter
+from rtid.results import Caution, Joint, Parameter, Result, Verdict
 from rtid.results.display import few
 from rtid.results.intervals import percent_open
 from rtid.results.verdicts import SETTLED
@@ -242,6 +243,16 @@ def impossible(
             f"{few(negative)} cannot be negative. The model lacks a term, or the input is late, "
             f"wrongly scaled or on the wrong axis. Try: {fix}",
         )
+
+
+def with_disagreement(verdict: Verdict, result: Result, sought: Sequence[Term]) -> Verdict:
+    """Joints that each fit well may yet disagree about their links, which widens every interval."""
+    shared = [result.parameters[term.name] for term in sought if len(term.axes) > 1]
+    fits = result.residual is not None and result.residual <= UNEXPLAINED
+    if not (fits and shared and verdict.advice) or any(each.identified for each in shared):
+        return verdict
+    advice = f"{verdict.advice} If they already move so, they disagree about the links. Try: {CHECK_URDF}"
+    return replace(verdict, advice=advice) if "Try:" not in verdict.advice else verdict
 
 
 def unused_groups(settings: Settings, table: TermTable) -> list[str]:

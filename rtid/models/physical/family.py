@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
@@ -15,8 +14,8 @@ from rtid._core.constants import Trait
 from rtid._core.physical import estimates, friction
 from rtid.errors import InputError
 from rtid.kernels import Engine, state
-from rtid.kernels.config import Bits, ClockConfig, KernelConfig
-from rtid.kernels.feedforward import Feedforward, ProgramConfig
+from rtid.kernels.config import ClockConfig
+from rtid.kernels.feedforward import Feedforward
 from rtid.models.family import (
     Description,
     Doubles,
@@ -35,6 +34,15 @@ from rtid.models.model_file import ModelFile
 from rtid.models.options import Settings
 from rtid.models.physical import changes, diagnosis, effects, passive, probes, tables, wording
 from rtid.models.physical.equations import Equations
+from rtid.models.physical.kernel import (
+    Effects,
+    Frozen,
+    PhysicalConfig,
+    Prior,
+    effects_of,
+    prior_of,
+    traits_of,
+)
 from rtid.models.physical.linearising import linearised
 from rtid.models.physical.loop_plants import loop_plants
 from rtid.models.physical.summary import Correction, Summary, of_first_release
@@ -48,48 +56,8 @@ from rtid.results.joints import counted
 from rtid.samples import MOTION
 
 USUAL_BANDWIDTH = 5.0  # Hz, where no data has chosen one
-NARROWEST = 1e-14  # half-width that still has a finite information in float32
 CURVE_POINTS = 120  # each way, on a friction curve
 MOST_CHANGES = 3  # of a mechanism's parameters, that a verdict spells out
-DEVIATIONS = 2  # in the half-width of a 95% interval
-
-
-@dataclass(frozen=True)
-class PhysicalConfig(KernelConfig):
-    STRUCT, HEADER, KIND = "rtid_physical_config", "rtid_physical.h", "physical"
-
-    axes: int
-    parameters: int
-    from_velocity: bool
-    knows_inertia: bool
-    bandwidth: float
-    memory: float
-    program: ProgramConfig
-    layout: Sequence[int]
-    traits: Sequence[int]
-    plain: bool
-    probes: Sequence[int]
-    passive: Bits
-    coupled: bool
-
-    def macros(self, c_name: str) -> dict[str, str]:
-        return {"RTID_WITH_PROBES": "0"} if self.plain else {}
-
-
-class Prior(NamedTuple):
-    prior: Doubles  # each parameter's value, then each one's information
-
-
-class Frozen(NamedTuple):
-    frozen_values: Doubles  # the estimates, those of the linear terms alone, and each axis's acceleration
-
-
-class Effects(NamedTuple):
-    """What a frozen model needs for its corrections. A plain model has none of these."""
-
-    effect_weights: Doubles
-    flaw_scales: Doubles
-    flaw_origin: Doubles
 
 
 class _Inherited(NamedTuple):
@@ -201,7 +169,7 @@ class Physical(Family):
             memory=settings.memory or 0.0,
             program=self._equations.program,
             layout=self._equations.layout,
-            traits=[_traits(term) for term in self._free],
+            traits=[traits_of(term) for term in self._free],
             plain=settings.plain,
             probes=[
                 word
@@ -210,6 +178,7 @@ class Physical(Family):
             ],
             passive=sum(1 << axis for axis in self._passive),
             coupled=self._mechanism is not None,
+            lively=relevance.lively(self._mechanism, self._free) if self._mechanism else (),
         )
 
     def regressor(self) -> Equations:
@@ -221,9 +190,12 @@ class Physical(Family):
         found = self._mechanism
         return UrdfLinkage(found, self.settings, self._stated, self._equations) if found else None
 
-    def feedforward(self, engine: Engine, names: Names) -> Feedforward:
+    def feedforward(self, engine: Engine, names: Names, copy: Callable[[], Engine]) -> Feedforward:
         found = self.findings(engine, names).parameters
         values = [each.value for each in estimates(engine).parameters]
+        if self.is_partly_known(self._stated_parameters(found)):  # its undecided estimates may have any size
+            self.freeze(twin := copy())
+            values = state.read(twin, Frozen).frozen_values[: len(self._free)].tolist()
         doubted = [term.name for term in self._free if not (found[term.name].identified or term.ratio)]
         return Feedforward(self._equations.feedforward(self._passive), values, doubted)
 
@@ -336,8 +308,12 @@ class Physical(Family):
             wanted = {name: each for name, each in wanted.items() if name in matter} or wanted
         return wanted or parameters
 
+    def is_partly_known(self, parameters: Mapping[str, Parameter]) -> bool:
+        return bool(self._mechanism) and not all(p.identified for p in self.decisive(parameters).values())
+
     def judge(self, result: Result) -> Result:
-        found = [verdicts.of_parameters(result, self.decisive(result.parameters))]
+        verdict = verdicts.of_parameters(result, self.decisive(result.parameters))
+        found = [diagnosis.with_disagreement(verdict, result, self._sought) if self._mechanism else verdict]
         if any(score.samples for score in result.errors):
             found.append(verdicts.of_scores(result, "since it was frozen", self.remedy))
         return verdicts.judged(result, *found)
@@ -349,7 +325,7 @@ class Physical(Family):
             if correction := stored.summary.correction:
                 values = correction.values
                 if not self.settings.plain:
-                    state.write(engine, _effects_of(correction))
+                    state.write(engine, effects_of(correction))
             state.write(
                 engine, Frozen(np.array(values + stored.summary.linear + stored.summary.accelerations))
             )
@@ -391,7 +367,7 @@ class Physical(Family):
         settings = replace(settings, plain=not (content.summary or {}).get("correction"))
         if content.summary is None and settings.rate:
             family = cls(settings)
-            linear = [bool(_traits(term) & Trait.LINEAR) for term in family._free]
+            linear = [bool(traits_of(term) & Trait.LINEAR) for term in family._free]
             with suppress(ValueError, LookupError, msgspec.DecodeError), np.errstate(all="ignore"):
                 fields, rate = content.continuation_fields(), settings.rate
                 summary = of_first_release(fields, family._equations, linear, rate, settings.bandwidth)
@@ -405,7 +381,7 @@ class Physical(Family):
     def take_in(self, engine: Engine, content: ModelFile, restarted: bool) -> str:
         parameters = msgspec.convert(content.parameters, dict[str, Parameter])
         if restarted and self._free:
-            state.write(engine, Prior(np.transpose([_prior(parameters.get(t.name)) for t in self._free])))
+            state.write(engine, Prior(np.transpose([prior_of(parameters.get(t.name)) for t in self._free])))
         if content.summary is not None:
             summary = msgspec.convert(content.summary, Summary)
             sizes = len(summary.linear), len(summary.accelerations), len(summary.healthy)
@@ -414,7 +390,7 @@ class Physical(Family):
             if list(parameters) != [term.name for term in self._terms]:
                 raise ValueError("its parameters do not fit its model")
             if correction := summary.correction:
-                lengths = [len(each) for each in (correction.values, *_effects_of(correction))]
+                lengths = [len(each) for each in (correction.values, *effects_of(correction))]
                 if lengths != [len(self._free), *map(len, state.read(engine, Effects))]:
                     raise ValueError("its effects do not fit its model")
             self._inherited = _Inherited(parameters, summary) if summary.residual is not None else None
@@ -462,25 +438,3 @@ class Physical(Family):
 
     def fallback(self) -> Lighter | None:
         return None if self.settings.plain else Lighter("--plain", {"plain": True})
-
-
-def _effects_of(correction: Correction) -> Effects:
-    return Effects(
-        *map(np.array, (correction.effect_weights, correction.flaw_scales, correction.flaw_origin))
-    )
-
-
-def _prior(known: Parameter | None) -> tuple[float, float]:
-    """Its value and its information."""
-    if known is None or known.value is None or known.high is None or known.high - known.value <= NARROWEST:
-        return 0.0, 0.0
-    return known.value, (DEVIATIONS / (known.high - known.value)) ** 2
-
-
-def _traits(term: Term) -> int:
-    return (
-        Trait.INERTIAL * term.inertial
-        + Trait.LINEAR * term.linear
-        + Trait.POSITIVE * term.positive
-        + Trait.DIRECTED * term.directed
-    )

@@ -87,12 +87,42 @@ def test_joints_that_rest_spoil_no_other(model, still):
     assert max(each.relative or 0 for each in unseen.errors) < 0.005
 
 
+def geared(seed, size):
+    """Friction that bends with speed and grows with the load, under noisy torques."""
+    roles, of_joints = driven(RIGS["arm"], 15, 125, seed, 0.1, size=size)
+    speed = np.gradient(roles["position"], axis=0) * 125
+    coulomb = [of_joints[f"coulomb_{k + 1}"] for k in range(6)]
+    bent = np.sign(speed) * (np.sqrt(abs(speed)) * coulomb + 0.05 * abs(roles["input"]))
+    return roles | {"input": roles["input"] + bent}
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_wrist_that_hardly_moved_neither_blows_up_predictions_nor_proves_a_change(model, plain):
+    identifier = model(RIGS["arm"], geared(0, (1, 1, 1, 0.02, 0.02, 0.002)), plain=plain)
+    unseen = evaluate(identifier, **geared(1, 1))[0]
+    errors = [each.relative for each in unseen.errors]
+    assert max(errors[:3]) < 0.08
+    assert max(errors) < 0.6
+    assert "change" not in [each.kind for each in unseen.events]
+    with pytest.warns(UserWarning, match="not identified"):
+        fed = identifier.feedforward(*m.motion(6, 15, 125, 1)[1:])
+    needed = geared(1, 1)["input"]
+    assert ((fed - needed).std(axis=0) / needed.std(axis=0)).max() < 0.7
+
+
 @pytest.mark.parametrize(("role", "joint"), [("input", 3), ("position", 1), ("position", 4)])
 def test_a_reversed_joint_is_named(model, role, joint):
     roles = driven(RIGS["arm"])[0]
     result = model(RIGS["arm"], roles | {role: roles[role] * np.where(np.arange(6) == joint, -1, 1)}).result()
     (named,) = (each.message for each in result.warnings if each.kind == "reversed-sign")
     assert (named.split()[0], result.verdict.level) == (f"position_{joint + 1}", "bad")
+
+
+def test_a_reversed_joint_without_friction_sends_the_user_to_the_directions(model):
+    time, *motion = m.motion(3, 20, 125, 0)
+    torques = m.Oracle(RIGS["gimbal"]).torques(*motion) * [1, -1, 1]
+    verdict = model(RIGS["gimbal"], {"time": time, "position": motion[0], "input": torques}).result().verdict
+    assert (verdict.level, "direction and unit" in verdict.advice) == ("caution", True)
 
 
 def test_a_joint_that_gravity_accelerates_against_its_torque_is_not_reversed(model):
@@ -182,6 +212,24 @@ def test_a_pendulum_on_a_cart_falls_as_its_equations_say(model):
         upright = cart.to_control(position=[0, np.pi])
     rate = np.sqrt(0.075 * 9.81 / (0.02475 - 0.075**2 / 1.5))
     assert (upright.ninputs, upright.poles().real.max()) == (1, pytest.approx(rate, rel=0.04))
+
+
+def test_placeholders_in_what_is_not_read_do_no_harm(model):
+    looks = '<visual><origin xyz="${x}"/><mesh filename="$(find arm)/${name}.stl"/></visual>'
+    text = RIGS["gimbal"].replace("</link>", f"{looks}</link>")
+    text = text.replace("</robot>", '<gazebo reference="${prefix}l1"><joint name="${j}"/></gazebo></robot>')
+    assert nominal(model(text)) == nominal(model(RIGS["gimbal"]))
+
+
+def test_a_stated_value_of_zero_is_not_shown_as_its_rounding_error(model):
+    text = m.robot(
+        m.link("stand"),
+        m.link("bob", 1, (0, 0, -0.02), (1e-4, 2e-4, 3e-4)),
+        m.link("weight", 1, (0.1, 0, 0), (1e-4, 1e-4, 1e-4)),
+        m.joint("hinge", "revolute", "stand", "bob", axis=(0, 1, 0)),
+        m.joint("clamp", "fixed", "bob", "weight", rpy=(0, m.RIGHT, 0)),
+    )
+    assert nominal(model(text))["moment_x_1"] == 0
 
 
 TWO = (m.link("a"), m.link("b"), m.link("c"), m.joint("j", "revolute", "a", "b"))

@@ -39,11 +39,22 @@ def decisive(
     }
 
 
+def lively(mechanism: Mechanism, terms: Sequence[Term]) -> list[float]:
+    """For each joint, each term's RMS and then its acceleration's. Rounded, so that platforms agree."""
+    sizes = _sizes(mechanism, tuple(terms)) if terms else np.zeros((len(mechanism.bodies), 0))
+    table = np.column_stack([sizes, ACCELERATION * _units(mechanism)])
+    return [float(f"{size:.2g}") for size in table.flat]
+
+
+def _units(mechanism: Mechanism) -> Doubles:
+    return np.array([reach(mechanism.bodies) if each.slides else 1.0 for each in mechanism.bodies])
+
+
 @lru_cache(maxsize=4)
 def _sizes(mechanism: Mechanism, terms: tuple[Term, ...]) -> Doubles:
     """Each term's RMS, as (joints, terms)."""
     bodies, random = mechanism.bodies, np.random.default_rng(0)
-    units = np.array([reach(bodies) if each.slides else 1.0 for each in bodies])
+    units = _units(mechanism)
     low, high = np.transpose(
         [each.travel or (-np.pi * unit, np.pi * unit) for each, unit in zip(bodies, units, strict=True)]
     )
