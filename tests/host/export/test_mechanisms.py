@@ -37,7 +37,7 @@ def test_a_three_axis_gimbal_has_the_hosts_bits_and_feedforward(rtid):
     model = load_any("gimbal.rtid")
     motion = np.random.default_rng(0).uniform(-2, 2, (50, 3, 3)).astype(np.float32)
     said = on_board("planning.c", Path("out").resolve(), Project(Subject(model, False)), motion.tobytes())
-    planned = model.family.feedforward(model.engine, model.names()).inputs(motion.transpose(1, 0, 2))
+    planned = model.feedforward_model().inputs(motion.transpose(1, 0, 2))
     assert said["input"] == planned.view(np.uint32).ravel().tolist()
 
 
