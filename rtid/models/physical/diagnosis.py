@@ -92,6 +92,8 @@ def _advice_by_joint(term: Term, standing: int, moved: Sequence[bool], joints: S
     if any(not moved[axis] for axis in {*term.axes, *(signal.axis for signal in term.signals)}):
         resting = few([joint.name for joint, moves in zip(joints, moved, strict=True) if not moves])
         return f"Move each joint back and forth under a load. These have not moved so yet: {resting}."
+    if standing == Standing.MISFIT and term.positive and not term.inertial:
+        return "Too much of the input is unexplained: friction has another form, or the geometry is off."
     if standing == Standing.MISFIT:
         return "Check the geometry: the URDF leaves too much of the input unexplained."
     if any(signal.name in ("q", "ddq") for signal in term.signals):
