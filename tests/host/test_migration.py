@@ -24,7 +24,9 @@ def later(monkeypatch):
 
 
 def scores(errors):
-    return [value for each in errors for name, value in each.items() if name != "output"]
+    """All that the first release gave."""
+    names = ("samples", "rmse", "relative", "linear", "trivial", "outside")
+    return [each[name] for each in errors for name in names]
 
 
 def assert_scores(rtid, saved, model, expected):
