@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rtid.results.fields import Response
 
+RADIUS_95 = 1.73  # a point's uncertainty: the deviations of a complex error, in the circle that holds 95%
 WIDEST_STEP = 2.01  # the ratio of two frequencies that still count as neighbours
 
 

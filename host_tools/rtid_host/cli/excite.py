@@ -66,7 +66,10 @@ def excite(
                 "Try: leaving them out, and starting with a small --max-input"
             )
         peaks = number_list("--max-input", max_input)
-        inject(InjectionRequest(peaks, axes, shape, hertz, duration, rate, seed), model, out, rule, as_json)
+        injected = InjectionRequest(
+            peaks, axes=axes, shape=shape, band=hertz, duration=duration, rate=rate, seed=seed
+        )
+        inject(injected, model, out, rule, as_json)
         return
     request = SignalRequest(
         limits=[() if text is None else number_list(flag, text) for flag, text in limits.items()],

@@ -37,17 +37,23 @@ LEAST_SAMPLES_PER_CYCLE = 10
 _LIMITS = ("--max-angle", "--max-rate", "--max-acceleration")
 
 
-@dataclass(frozen=True)
-class SignalRequest:
-    limits: Sequence[Sequence[float]]  # angle, rate and acceleration; each for all axes, per axis or empty
-    centre: Sequence[float] = ()
-    unit: str = "rad"
+@dataclass(frozen=True, kw_only=True)
+class Waveform:
+    """What is asked of a motion and of an injected signal alike."""
+
     axes: int | None = None
     shape: str = "multisine"
     band: Sequence[float] | None = None
     duration: float = 20.0
     rate: float = 1000.0
     seed: int = 0
+
+
+@dataclass(frozen=True)
+class SignalRequest(Waveform):
+    limits: Sequence[Sequence[float]]  # angle, rate and acceleration; each for all axes, per axis or empty
+    centre: Sequence[float] = ()
+    unit: str = "rad"
     model: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # of the model
     guesses: Mapping[str, float] = field(default_factory=dict)

@@ -12,7 +12,7 @@ import numpy as np
 
 from rtid import checks, limits
 from rtid.errors import InputError
-from rtid_host.excite.design import MOST_VALUES, per_axis
+from rtid_host.excite.design import MOST_VALUES, Waveform, per_axis
 from rtid_host.excite.signals import FADE, MARGIN, Array
 
 USUAL_BAND = (1e-3, 0.1)  # of the rate
@@ -26,14 +26,8 @@ LAST_CYCLES = 10  # over which a chirp fades out
 
 
 @dataclass(frozen=True)
-class InjectionRequest:
+class InjectionRequest(Waveform):
     peaks: Sequence[float]  # for all axes or per axis
-    axes: int | None = None
-    shape: str = "multisine"
-    band: Sequence[float] | None = None
-    duration: float = 20.0
-    rate: float = 1000.0
-    seed: int = 0
 
 
 @dataclass(frozen=True)

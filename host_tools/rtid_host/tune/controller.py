@@ -3,7 +3,7 @@
 C = (kp + ki / s + kd s / (1 + s / wf)) * product((s^2 + 2 depth width w s + w^2) / (s^2 + 2 width w s + w^2))
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
@@ -53,6 +53,13 @@ def notch_at(speed: Any, centre: Any, width: Any, depth: Any) -> Any:
     return 1 - cut * imaginary - 1j * (cut * real)
 
 
+def controller_at(speed: Any, pid: Any, notches: Sequence[Any]) -> Any:
+    value = pid_at(speed, *pid)
+    for notch in notches:
+        value = value * notch_at(speed, *notch)
+    return value
+
+
 @dataclass(frozen=True)
 class Controller:
     rate: float
@@ -63,11 +70,9 @@ class Controller:
     notches: tuple[Notch, ...] = ()
 
     def at(self, frequency: Doubles) -> Complexes:
-        speed = warped(frequency, self.rate)
-        value = pid_at(speed, self.kp, self.ki, self.kd, TURN * self.filter)
-        for centre, width, depth in self.notches:
-            value = value * notch_at(speed, warped(centre, self.rate), width, depth)
-        return np.asarray(value)
+        pid = self.kp, self.ki, self.kd, TURN * self.filter
+        notches = [(warped(centre, self.rate), width, depth) for centre, width, depth in self.notches]
+        return np.asarray(controller_at(warped(frequency, self.rate), pid, notches))
 
     @property
     def high_gain(self) -> float:

@@ -11,10 +11,10 @@ import numpy as np
 
 from rtid.models.family import Doubles
 from rtid.models.loop import Complexes, LoopPlant
+from rtid.results.bands import RADIUS_95
 from rtid_host.tune.controller import TURN
 
 LEAST_RADIUS, MOST_RADIUS, RADIUS_BELOW = 0.03, 0.4, 0.1  # of the doubt, as a share of the response
-DEVIATIONS = 1.73  # in a point's uncertainty
 NEIGHBOURHOOD = 0.08  # the deviation of the log frequencies over which points are averaged
 DRIFT = 0.03  # by which a mode's frequency may be off, or move
 DAMPING_LEFT, UNRESOLVED_DAMPING_LEFT = 0.7, 0.3  # the share of a mode's damping that is relied on
@@ -147,7 +147,7 @@ class UncertainPlant:
         scatter = (weights * (abs(errors - corrections[:, None]) ** 2 - self._variances - blur**2)).sum(
             axis=1
         )
-        radius = np.sqrt(LEAST_RADIUS**2 + (DEVIATIONS**2 + np.maximum(scatter, 0)) / information)
+        radius = np.sqrt(LEAST_RADIUS**2 + (RADIUS_95**2 + np.maximum(scatter, 0)) / information)
         return knots, corrections, np.minimum(radius, MOST_RADIUS)
 
     def _others(self) -> Iterator[LoopPlant]:
@@ -193,7 +193,7 @@ def _supported(plant: LoopPlant) -> tuple[Doubles, Complexes, Doubles]:
     frequency = np.array(measured.frequency)
     kept = np.array(measured.supported) & (frequency >= plant.band[0]) & (frequency <= plant.band[1])
     values = np.array(measured.real) + 1j * np.array(measured.imaginary)
-    return frequency[kept], values[kept], (np.array(measured.uncertainty)[kept] / DEVIATIONS) ** 2
+    return frequency[kept], values[kept], (np.array(measured.uncertainty)[kept] / RADIUS_95) ** 2
 
 
 def _cleaned(plant: LoopPlant) -> LoopPlant:

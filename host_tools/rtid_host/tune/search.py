@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from rtid.models.family import Doubles
-from rtid_host.tune.controller import TURN, Controller, Notch, notch_at, pid_at, warped
+from rtid_host.tune.controller import TURN, Controller, Notch, controller_at, warped
 from rtid_host.tune.margins import margins, unstable_poles, zeros_of
 from rtid_host.tune.plant import UncertainPlant
 
@@ -122,7 +122,7 @@ class _ShapeSearch:
         ]
         ki, kd = integral * speed, 1 / (derivative * speed)
         size = np.exp(np.interp(crossover, self._plant.grid.frequency, self._sizes))
-        kp = 1 / (size * abs(_response(speed, (1, ki, kd, corner), notches)))
+        kp = 1 / (size * abs(controller_at(speed, (1, ki, kd, corner), notches)))
         return (kp, kp * ki, kp * kd, corner), notches
 
     def _controller(self, shape: Doubles) -> Controller:
@@ -137,7 +137,7 @@ class _ShapeSearch:
         pid, notches = self._parts(shapes)
         kp, ki, kd, corner = pid
         columns = [np.array(each, np.float32)[..., None] for each in (pid, *notches)]
-        controllers = _response(self._speeds, columns[0], columns[1:])
+        controllers = controller_at(self._speeds, columns[0], columns[1:])
         broken = self._broken(controllers, shapes[0]) + np.log(np.maximum(ki * kd / kp**2 / MOST_KI_KD, 1))
         costs = NOISE_PRICE * np.log(kp + kd * corner) - INTEGRAL_WORTH * np.log(ki) - shapes[0]
         loops = controllers * self._grid.responses[0]
@@ -185,10 +185,3 @@ class _ShapeSearch:
             and found.worst.phase_margin >= np.degrees(self._margin)
             and found.sensitivity_peak <= PEAK
         )
-
-
-def _response(speed: Any, pid: Any, notches: Sequence[Any]) -> Any:
-    value = pid_at(speed, *pid)
-    for notch in notches:
-        value = value * notch_at(speed, *notch)
-    return value

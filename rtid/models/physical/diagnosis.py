@@ -27,6 +27,7 @@ ENOUGH_ROWS = 20
 FEWEST_ROWS = 8  # with fewer, the plain fit has no interval either
 REPEATED = 0.3  # of the fast samples; a sensor that updates every other sample repeats half
 HARMFUL_SATURATION = 0.05  # of the input; the probes' knots then follow the knee too loosely
+NEGATIVE = "It cannot be negative, so check the channels' signs and the model's terms."
 CHECK_URDF = "check each joint's order, zero, direction and unit against the URDF"
 # Effects that a term would state better than a probe does.
 STATEABLE = (EffectKind.SPRING, EffectKind.OFFSET, EffectKind.TURN, EffectKind.FRICTION)
@@ -43,8 +44,9 @@ def parameter(
     value, half, standing = estimate
     bounded = half < UNBOUNDED
     if term.positive and standing == Standing.IDENTIFIED and value < 0:
-        advice = "It cannot be negative, so check the channels' signs and the model's terms."
-        return Parameter(value, value - half, value + half, unit=term.unit, advice=advice, plain=plain_value)
+        return Parameter(
+            value, value - half, value + half, unit=term.unit, advice=NEGATIVE, plain=plain_value
+        )
     motion = None
     if standing < Standing.IDENTIFIED:
         motion = _advice_by_joint(term, standing, moved, joints) if joints else _advice(term, standing, moved)

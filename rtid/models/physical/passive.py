@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from rtid.errors import InputError
+from rtid.models.physical.diagnosis import NEGATIVE
 from rtid.models.physical.equations import Equations
 from rtid.models.physical.term_table import Term
 from rtid.results import Parameter
@@ -24,7 +25,6 @@ UNSCALED = (
     "No driven joint has felt this body yet, so only ratios are known. Shake it harder, or --fix one value."
 )
 UNSURE = "Swing the passive joint harder and wider."
-NEGATIVE = "It cannot be negative, so check the channels' signs and the model's terms."
 
 
 def ratio_name(name: str, axis: int) -> str:

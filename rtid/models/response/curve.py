@@ -49,6 +49,10 @@ class Curve:
         return np.exp(self.values[FACTORS + 1 :: 2])
 
     @property
+    def inertia(self) -> float:
+        return float(self.sign * np.exp(-self.values[GAIN]))
+
+    @property
     def dead_time(self) -> float:
         return float(self.values[DELAY] / (2 * np.pi * self.top))
 

@@ -17,17 +17,17 @@ from rtid.models.loop import LoopPlant
 from rtid.models.options import Settings
 from rtid.models.response import judging, reading
 from rtid.models.response.analysis import Analysis
-from rtid.models.response.curve import DRAG, GAIN, SPRING
+from rtid.models.response.curve import DRAG, SPRING
 from rtid.models.response.estimate import Points
 from rtid.models.response.fitting import FEWEST_POINTS, CurveFit
 from rtid.models.response.grid import on_common_grid
 from rtid.models.response.spectra import Channels
 from rtid.results import Mode, Parameter, Response, Result, Score, Verdict, verdicts
+from rtid.results.bands import RADIUS_95
 from rtid.samples import MOTION, describe_shape
 
 # For each role of an output: the kernel's differences of it, and the integrals from an acceleration to it.
 OUTPUTS = {"position": (2, 2), "velocity": (1, 1), "acceleration": (0, 0), "output": (1, None)}
-RADIUS = 1.73  # deviations of a complex error, in the circle that holds 95% of them
 MASS_UNITS = {("N·m", "rad"): "kg·m²", ("N", "m"): "kg"}
 
 
@@ -110,9 +110,16 @@ class FrequencyResponse(Family):
         self._latest = found
         return found
 
+    def _tried(self, engine: Engine) -> Analysis:
+        return self._analysis(state.read(engine, Tried).tried_spectra, engine)
+
+    def _responses(self, found: Analysis, names: Names) -> tuple[Response, ...]:
+        inputs, outputs = names["input"], self.outputs(names)
+        return tuple(_response(each, inputs[i], outputs[o]) for (o, i), each in found.points.items())
+
     def findings(self, engine: Engine, names: Names) -> Findings:
         found, inputs, outputs = self._learned(engine), names["input"], self.outputs(names)
-        responses = tuple(_response(each, inputs[i], outputs[o]) for (o, i), each in found.points.items())
+        responses = self._responses(found, names)
         peaks = [
             (outputs[o], peak)
             for (o, i), fit in zip(found.own_pairs, found.fits, strict=True)
@@ -129,7 +136,7 @@ class FrequencyResponse(Family):
         for axis, fit in enumerate(found.fits[:axes]):
             pair = [Parameter(None, unit=unit, advice=judging.EXCITE) for unit in (None, "s")]
             if fit:
-                pair = [reading.inertia(fit, None), reading.delay(fit, 1 / found.rate)]
+                pair = [reading.inertia(fit), reading.delay(fit, 1 / found.rate)]
             if axis in found.misled:
                 doubt = {"identified": False, "negligible": False, "advice": judging.INJECT}
                 pair = [dataclasses.replace(each, **doubt) for each in pair]  # type: ignore[arg-type]
@@ -171,13 +178,11 @@ class FrequencyResponse(Family):
     def errors(self, engine: Engine, names: Names) -> tuple[Score, ...]:
         if not engine.frozen:
             return ()
-        tried = self._analysis(state.read(engine, Tried).tried_spectra, engine)
+        tried = self._tried(engine)
         return tuple(judging.scores(self._learned(engine), tried, self.outputs(names)))
 
     def tried_responses(self, engine: Engine, names: Names) -> tuple[Response, ...]:
-        points = self._analysis(state.read(engine, Tried).tried_spectra, engine).points
-        inputs, outputs = names["input"], self.outputs(names)
-        return tuple(_response(each, inputs[i], outputs[o]) for (o, i), each in points.items())
+        return self._responses(self._tried(engine), names)
 
     def judge(self, result: Result) -> Result:
         found = [judging.of_responses(result, self.decisive(result.parameters))]
@@ -194,7 +199,7 @@ class FrequencyResponse(Family):
             return []
         plants = []
         for axis, fit in enumerate(found.fits[: self._channels.inputs]):
-            if fit and axis not in found.misled and reading.inertia(fit, None).identified:
+            if fit and axis not in found.misled and reading.inertia(fit).identified:
                 points = found.points[axis, axis]
                 if axis in found.following:  # the others are the controller's, and bound nothing of the rig
                     points = points.where(points.supported)
@@ -224,7 +229,7 @@ def _response(points: Points, input: str, output: str) -> Response:
         points.value.real,
         points.value.imag,
         points.coherence,
-        RADIUS * np.sqrt(points.variance),
+        RADIUS_95 * np.sqrt(points.variance),
         points.supported,
     )
     return Response(input, output, *(tuple(each.tolist()) for each in arrays))
@@ -232,7 +237,7 @@ def _response(points: Points, input: str, output: str) -> Response:
 
 def _loop_plant(fit: CurveFit, points: Points, integrals: int, input: str, position: str) -> LoopPlant:
     curve, bottom = fit.curve, 2 * np.pi * fit.curve.bottom
-    inertia = float(curve.sign * np.exp(-curve.values[GAIN]))
+    inertia = curve.inertia
     to_position = (2j * np.pi * points.frequency) ** (integrals - 2)
     return LoopPlant(
         input,

@@ -69,4 +69,4 @@ def is_active(fit: CurveFit) -> bool:
 
 def is_a_rigs(fit: CurveFit) -> bool:
     """A mass with friction, that lags behind its input. No controller's inverse is like that."""
-    return reading.inertia(fit, None).identified and fit.curve.dead_time > 0 and not is_active(fit)
+    return reading.inertia(fit).identified and fit.curve.dead_time > 0 and not is_active(fit)

@@ -65,10 +65,10 @@ def _peak(
         yield Peak(kind, float(at), float(damping), bool(damping * at > window / 2))
 
 
-def inertia(fit: CurveFit, unit: str | None) -> Parameter:
+def inertia(fit: CurveFit) -> Parameter:
     """Below every mode, and above where friction or a spring takes over."""
     curve, frequency = fit.curve, fit.points.frequency
-    value = float(curve.sign * np.exp(-curve.values[GAIN]))
+    value = curve.inertia
     on_line = (frequency >= curve.mass_line_start) & (frequency < curve.frequencies.min(initial=np.inf))
     # What even the better points lack in coherence may be noise on the input, or a sensor that was dead.
     incoherent = 1 - np.quantile(fit.points.coherence, 0.75)
@@ -84,7 +84,7 @@ def inertia(fit: CurveFit, unit: str | None) -> Parameter:
     elif value < 0:
         advice = NEGATIVE
     half = float(min(share, 1e3)) * abs(value)
-    return Parameter(value, value - half, value + half, not advice, unit=unit, advice=advice)
+    return Parameter(value, value - half, value + half, not advice, advice=advice)
 
 
 def delay(fit: CurveFit, period: float) -> Parameter:
